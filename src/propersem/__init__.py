@@ -1,0 +1,1 @@
+"""Structural equation models whose fits are always proper."""

@@ -1,0 +1,1 @@
+"""A problem, its penalties and its solution."""

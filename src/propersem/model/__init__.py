@@ -1,0 +1,1 @@
+"""Statements and options into a parameter table and RAM arrays."""

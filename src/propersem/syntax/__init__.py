@@ -1,0 +1,1 @@
+"""Model text into statements that know their line and column."""
