@@ -1,0 +1,138 @@
+"""Build the parameter table of a model, with lavaan's defaults for cfa, sem and growth."""
+
+from propersem.errors import ModelError, listing
+from propersem.model.drafts import Draft, GroupDrafts, Key
+from propersem.model.formulas import Compiler
+from propersem.model.roles import Roles, find_roles
+from propersem.model.spec import TableSpec
+from propersem.model.table import Constraint, Definition, ParameterTable, Row
+from propersem.model.ties import Ties, check_group_options, partial_keys
+from propersem.syntax import limits
+from propersem.syntax.statements import Syntax
+
+__all__ = ["TableSpec", "build_table", "movable_markers"]
+
+
+def build_table(syntax: Syntax, spec: TableSpec) -> ParameterTable:
+    """Return the model's rows in lavaan's order, with its defaults, ties and constraints."""
+    partial = {key for entry in spec.group_partial for key in partial_keys(entry)}
+    drafts, roles = _drafts(syntax, spec, partial)
+    check_group_options(spec, drafts)
+    ties = Ties(syntax, drafts)
+    ties.tie_labels()
+    if spec.group_equal:
+        ties.tie_groups(spec.group_equal, partial, roles)
+    ties.fix_shared()
+    formulas = ties.tie_equalities(syntax.formulas)
+    n_free = ties.number_slots()
+    limits.check(n_free, limits.FREE_PARAMETERS, "free parameters")
+    _check_priors(syntax, drafts)
+    compiler = Compiler(syntax, ties)
+    definitions: tuple[Definition, ...] = compiler.definitions(formulas) if formulas else ()
+    constraints: list[Constraint] = compiler.constraints(formulas) + compiler.bounds(drafts)
+    make = Row._make
+    rows = [
+        make((d.lhs, d.op, d.rhs, d.group, d.label, d.slot, d.value, line, d.prior))
+        for d in drafts
+        for line in [d.source.line if d.source else 0]
+    ]
+    return ParameterTable(
+        tuple(rows),
+        tuple(roles.observed),
+        tuple(roles.loadings),
+        tuple(roles.covariates),
+        spec.n_groups,
+        n_free,
+        _has_means(syntax, spec, roles),
+        definitions,
+        tuple(constraints),
+        _notes(syntax, spec, roles),
+    )
+
+
+def movable_markers(syntax: Syntax, spec: TableSpec) -> dict[str, list[str]]:
+    """Return the factors whose marker may move if it is poor, with their indicators."""
+    if spec.std_lv:
+        return {}
+    modified = {s.lhs for s in syntax.statements if s.op == "=~" and s.modifiers}
+    return {
+        factor: names
+        for factor, names in syntax.indicators().items()
+        if len(names) > 2 and factor not in modified and set(names).isdisjoint(syntax.latent)
+    }
+
+
+def _has_means(syntax: Syntax, spec: TableSpec, roles: Roles) -> bool:
+    if spec.meanstructure or spec.kind == "growth" or syntax.has_intercepts:
+        return True
+    ordinal = spec.categories.keys() - roles.covariates
+    return not ordinal.isdisjoint(roles.observed)
+
+
+def _drafts(syntax: Syntax, spec: TableSpec, partial: set[Key]) -> tuple[list[Draft], Roles]:
+    """Return the rows of all groups, and the roles of the variables in the first."""
+    blocks = [list(syntax.statements)]
+    if syntax.blocks:
+        if len(syntax.blocks) != spec.n_groups:
+            raise ModelError(
+                f"The model has {len(syntax.blocks)} 'group:' block(s) and the data have "
+                f"{spec.n_groups} group(s). Give group=, and write one block for each group."
+            )
+        blocks = [[] for _ in syntax.blocks]
+        for statement in syntax.statements:
+            blocks[statement.block - 1].append(statement)
+    statements = blocks[0]
+    first = roles = find_roles(statements)
+    means = _has_means(syntax, spec, first)
+    drafts: list[Draft] = []
+    for group in range(1, spec.n_groups + 1):
+        if syntax.blocks and group > 1:
+            statements = blocks[group - 1]
+            roles = find_roles(statements)
+            _check_same_variables(first, roles, syntax.blocks[group - 1])
+        rows = GroupDrafts(syntax, spec, roles, group, partial)
+        rows.fill(statements, means)
+        drafts += rows.rows.values()
+        limits.check(len(drafts), limits.ROWS, "parameters")
+    return drafts, first
+
+
+def _check_same_variables(first: Roles, other: Roles, block: str) -> None:
+    for what, ours, theirs in (
+        ("observed variables", first.observed, other.observed),
+        ("factors", first.loadings, other.loadings),
+        ("covariates", first.covariates, other.covariates),
+    ):
+        if odd := sorted(set(ours) ^ set(theirs)):
+            raise ModelError(
+                f"Groups with different {what} are not supported: 'group: {block}' differs "
+                f"from the first block in {listing(odd)}."
+            )
+
+
+def _check_priors(syntax: Syntax, drafts: list[Draft]) -> None:
+    """Refuse a prior that would apply to nothing."""
+    with_prior = [row for row in drafts if row.prior]
+    used = {row.source for row in with_prior if row.slot >= 0}
+    for row in with_prior:
+        if row.source and row.source not in used:
+            message = f"'{row.name}' is not free, so it cannot have a prior. NA* frees a marker."
+            raise syntax.error(row.source, message)
+
+
+def _notes(syntax: Syntax, spec: TableSpec, roles: Roles) -> tuple[str, ...]:
+    """Say where lavaan's rules give a model that its author may not expect."""
+    notes = []
+    if spec.n_groups > 1 and not syntax.blocks:
+        written = [s.modifiers.label for s in syntax.statements if s.modifiers]
+        if plain := dict.fromkeys(label[0] for label in written if len(label) == 1 and label[0]):
+            notes.append(
+                f"A single label makes its parameter equal across groups: {listing(plain)}. "
+                "Write c(a1, a2)* to give each group its own."
+            )
+    if roles.modelled and len(roles.modelled) + len(roles.covariates) > 1:
+        notes.append(
+            f"The model names a variance, covariance or mean of {listing(roles.modelled)}. "
+            "Such a predictor is not a fixed covariate, and covaries with others only as written."
+        )
+    return tuple(notes)
