@@ -3,9 +3,10 @@
 from propersem.errors import ModelError, listing
 from propersem.model.drafts import Draft, GroupDrafts, Key
 from propersem.model.formulas import Compiler
+from propersem.model.markers import movable_markers
 from propersem.model.roles import Roles, find_roles
 from propersem.model.spec import TableSpec
-from propersem.model.table import Constraint, Definition, ParameterTable, Row
+from propersem.model.table import ParameterTable
 from propersem.model.ties import Ties, check_group_options, partial_keys
 from propersem.syntax import limits
 from propersem.syntax.statements import Syntax
@@ -28,14 +29,9 @@ def build_table(syntax: Syntax, spec: TableSpec) -> ParameterTable:
     limits.check(n_free, limits.FREE_PARAMETERS, "free parameters")
     _check_priors(syntax, drafts)
     compiler = Compiler(syntax, ties)
-    definitions: tuple[Definition, ...] = compiler.definitions(formulas) if formulas else ()
-    constraints: list[Constraint] = compiler.constraints(formulas) + compiler.bounds(drafts)
-    make = Row._make
-    rows = [
-        make((d.lhs, d.op, d.rhs, d.group, d.label, d.slot, d.value, line, d.prior))
-        for d in drafts
-        for line in [d.source.line if d.source else 0]
-    ]
+    definitions = compiler.definitions(formulas) if formulas else ()
+    constraints = compiler.constraints(formulas) + compiler.bounds(drafts)
+    rows = [draft.finished() for draft in drafts]
     return ParameterTable(
         tuple(rows),
         tuple(roles.observed),
@@ -48,18 +44,6 @@ def build_table(syntax: Syntax, spec: TableSpec) -> ParameterTable:
         tuple(constraints),
         _notes(syntax, spec, roles),
     )
-
-
-def movable_markers(syntax: Syntax, spec: TableSpec) -> dict[str, list[str]]:
-    """Return the factors whose marker may move if it is poor, with their indicators."""
-    if spec.std_lv:
-        return {}
-    modified = {s.lhs for s in syntax.statements if s.op == "=~" and s.modifiers}
-    return {
-        factor: names
-        for factor, names in syntax.indicators().items()
-        if len(names) > 2 and factor not in modified and set(names).isdisjoint(syntax.latent)
-    }
 
 
 def _has_means(syntax: Syntax, spec: TableSpec, roles: Roles) -> bool:
@@ -123,7 +107,11 @@ def _check_priors(syntax: Syntax, drafts: list[Draft]) -> None:
 def _notes(syntax: Syntax, spec: TableSpec, roles: Roles) -> tuple[str, ...]:
     """Say where lavaan's rules give a model that its author may not expect."""
     notes = []
-    if spec.n_groups > 1 and not syntax.blocks:
+    if len(syntax.blocks) > 1:
+        notes.append(
+            f"The blocks {listing(syntax.blocks)} go to the groups by position, not by name."
+        )
+    elif spec.n_groups > 1:
         written = [s.modifiers.label for s in syntax.statements if s.modifiers]
         if plain := dict.fromkeys(label[0] for label in written if len(label) == 1 and label[0]):
             notes.append(

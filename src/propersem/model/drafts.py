@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from propersem.model.roles import Roles
 from propersem.model.spec import TableSpec
-from propersem.model.table import DERIVED, FIXED, FROM_SAMPLE
+from propersem.model.table import DERIVED, FIXED, FROM_SAMPLE, Row
 from propersem.syntax import limits
 from propersem.syntax.statements import Modifiers, Statement, Syntax
 
@@ -47,6 +47,21 @@ class Draft:
     def fix(self, value: float) -> None:
         """Fix the row at `value`."""
         self.slot, self.value = FIXED, value
+
+    def finished(self) -> Row:
+        """Return the row for the table."""
+        line = self.source.line if self.source else 0
+        return Row(
+            self.lhs,
+            self.op,
+            self.rhs,
+            self.group,
+            self.label,
+            self.slot,
+            self.value,
+            line,
+            self.prior,
+        )
 
 
 class GroupDrafts:
