@@ -91,7 +91,7 @@ def test_each_arrow_joins_its_own_variables_and_carries_its_own_number():
             assert touches(next(tips), tail)
         elif tail != head:
             assert touches(line[-1], tail)
-        distances = np.hypot(*(line - label.get_position()).T)
+        distances = np.hypot(*(Path(line).interpolated(8).vertices - label.get_position()).T)
         assert distances.min() < (16 if tail == head else 6)
 
 

@@ -13,7 +13,7 @@ from matplotlib.patches import Ellipse, Rectangle
 from matplotlib.textpath import text_to_path
 
 from propersem.errors import SemError, suggestion
-from propersem.output.diagram.geometry import Node, corners, length, points_at
+from propersem.output.diagram.geometry import Node, corners, shortened
 from propersem.output.diagram.graph import Arrow, Graph, build_graph
 from propersem.output.diagram.marks import Mark, compose
 from propersem.output.flags import FLAG_KEY, Flagged
@@ -180,8 +180,7 @@ def _draw_arrows(axes: Axes, marks: list[Mark]) -> None:
         size = 6.5 if mark.arrow.flagged else 4.2 if mark.arrow.tail == mark.arrow.head else 5.2
         for _ in range(1 + mark.two_headed):
             # The shaft stops inside the head, or its square end would blunt the point.
-            distances = np.linspace(0, length(line) - size, 64)
-            tip, line = line[-1], points_at(line, distances)[::-1]
+            tip, line = line[-1], shortened(line, size)[::-1]
             heads.append(_xy(line[0] + (tip - line[0]) * np.array([1, 0.36j, -0.36j])))
             head_colours.append(colour)
         shafts.append(_xy(line))

@@ -78,8 +78,18 @@ def length(line: np.ndarray) -> float:
 
 def points_at(line: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """Return the points that lie at given distances along a line."""
-    travelled = np.concatenate([[0], np.abs(np.diff(line)).cumsum()])
-    return np.interp(distances, travelled, line)
+    return np.interp(distances, _travelled(line), line)
+
+
+def shortened(line: np.ndarray, cut: float) -> np.ndarray:
+    """Return a line without the last `cut` of its length."""
+    travelled = _travelled(line)
+    end = travelled[-1] - cut
+    return np.append(line[travelled < end], np.interp(end, travelled, line))
+
+
+def _travelled(line: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.abs(np.diff(line)).cumsum()])
 
 
 def pack(wanted: np.ndarray, gaps: np.ndarray) -> np.ndarray:

@@ -105,8 +105,10 @@ def _find_fans(graph: Graph) -> tuple[dict[str, list[str]], list[str]]:
     for f, g in combinations(sorted(measures, key=lambda f: len(measures[f])), 2):
         if measures[f] == measures[g] or (measures[f] < measures[g] and {f, g} in covary):
             common |= measures[g]
+    # An indicator goes to a factor that has some to itself, and then to the most specific one.
+    established = {among[0] for among in factors.values() if len(among) == 1}
     owner = {
-        item: min(among, key=lambda f: len(measures[f]))
+        item: min(among, key=lambda f: (f not in established, len(measures[f])))
         for item, among in factors.items()
         if item not in common
     }

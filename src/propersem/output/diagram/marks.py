@@ -86,7 +86,8 @@ def _label(sheet: Sheet, arrow: Arrow, line: np.ndarray, half: complex) -> Mark:
     shares = np.linspace(0.1, 0.9, 41)
     spots = points_at(line, shares * length(line))
     # The lines of a fan are furthest apart near their heads.
-    cost = 16 * abs(shares - (0.58 if arrow.op == "=~" else 0.5))
+    usual = np.clip(1 - 34 / length(line), 0.52, 0.72) if arrow.op == "=~" else 0.5
+    cost = 16 * abs(shares - usual)
     sheet.draw(line, -1)
     if arrow.op != "=~":
         # Beside a crossing, a label could belong to either line.
