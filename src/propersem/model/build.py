@@ -123,4 +123,9 @@ def _notes(syntax: Syntax, spec: TableSpec, roles: Roles) -> tuple[str, ...]:
             f"The model names a variance, covariance or mean of {listing(roles.modelled)}. "
             "Such a predictor is not a fixed covariate, and covaries with others only as written."
         )
+    if spec.kind == "growth" and roles.covariates and not spec.fixed_x:
+        notes.append(
+            f"With fixed_x=False, growth fixes the mean of {listing(roles.covariates)} to 0. "
+            f"Write '{roles.covariates[0]} ~ 1' to free it."
+        )
     return tuple(notes)

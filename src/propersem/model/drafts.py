@@ -107,19 +107,18 @@ class GroupDrafts:
 
     def _written(self, statements: Sequence[Statement]) -> None:
         spec, loadings = self.spec, self.roles.loadings
-        rank: dict[str, int] = {}
+        # Under equal loadings a later group's marker is fixed only by its tie to the first.
+        marked = not spec.std_lv and "loadings" not in self.held
         for statement in statements:
             lhs, op, rhs, modifiers = statement[:4]
             row = Draft(lhs, op, rhs, self.group, FREE, nan, statement)
             if op == "=~":
-                if not spec.std_lv and rhs == spec.markers.get(lhs, loadings[lhs][0]):
+                if marked and rhs == spec.markers.get(lhs, loadings[lhs][0]):
                     row.fix(1.0)
-            elif op == "~~" and lhs != rhs:
-                rank = rank or {n: at for at, n in enumerate([*loadings, *self.roles.observed])}
-                if rank[lhs] > rank[rhs]:
-                    row.lhs, row.rhs = rhs, lhs
             elif op == "~~":
-                if lhs in loadings and spec.std_lv:
+                if (lhs, rhs) in self.roles.flipped:
+                    row.lhs, row.rhs = rhs, lhs
+                elif lhs == rhs and lhs in loadings and spec.std_lv:
                     row.fix(1.0)
             elif op == "~":
                 if lhs in loadings.get(rhs, ()):
@@ -173,7 +172,8 @@ class GroupDrafts:
         value, start = pick(modifiers.value), pick(modifiers.start)
         if value is not None:
             row.slot, row.value = FREE if isnan(value) else FIXED, value
-        if start is not None and (value is None or row.slot == FREE):
+        moved = row.op == "=~" and row.lhs in self.spec.markers
+        if start is not None and (row.slot == FREE or (value is None and not moved)):
             row.value = start  # As in lavaan, a marker stays fixed, but at its start().
         row.label = pick(modifiers.label) or ""
         row.equal = pick(modifiers.equal) or ""
@@ -195,10 +195,10 @@ class GroupDrafts:
                 self._add(name, "~~", name)
         freed = "loadings" in self.held and "lv.variances" not in self.held
         for name in loadings:
-            if self.spec.std_lv and not freed:
-                self._add(name, "~~", name, FIXED, 1.0)
-            elif name in alone and not self.spec.std_lv:
+            if name in alone:
                 self._add(name, "~~", name, FIXED, 0.0)
+            elif self.spec.std_lv and not freed:
+                self._add(name, "~~", name, FIXED, 1.0)
             else:
                 self._add(name, "~~", name)
 
@@ -227,11 +227,11 @@ class GroupDrafts:
         growth = self.spec.kind == "growth"
         covariates = set(self.roles.covariates)
         for name in self.roles.observed:
-            if name in covariates:
-                self._add(name, "~1", "", FROM_SAMPLE if self.spec.fixed_x else FREE)
+            if name in covariates and self.spec.fixed_x:
+                self._add(name, "~1", "", FROM_SAMPLE)
                 continue
             free = not growth
-            if name in self.ordinal:
+            if free and name in self.ordinal:
                 free = "thresholds" in self.held and not self._holds("intercepts", (name, "~1", ""))
             self._add(name, "~1", "", *((FREE, nan) if free else (FIXED, 0.0)))
         free = growth or ("intercepts" in self.held and "means" not in self.held)

@@ -9,6 +9,8 @@ import numpy as np
 from propersem.model.spec import TableSpec
 from propersem.syntax.statements import Syntax
 
+_NEED_COMMON_SCALE = {"lv.variances", "lv.covariances", "regressions"}
+
 
 def movable_markers(syntax: Syntax, spec: TableSpec) -> dict[str, list[str]]:
     """Return the factors whose marker may move, each with its observed indicators.
@@ -17,9 +19,11 @@ def movable_markers(syntax: Syntax, spec: TableSpec) -> dict[str, list[str]]:
     """
     if spec.std_lv or syntax.blocks:
         return {}
-    pinned, latent = _pinned(syntax), set(syntax.latent)
+    pinned, latent = _pinned(syntax, spec.n_groups), set(syntax.latent)
     if "loadings" in spec.group_equal:
         pinned.update(e.split("=~")[0].strip(" `") for e in spec.group_partial if "=~" in e)
+    elif not _NEED_COMMON_SCALE.isdisjoint(spec.group_equal):
+        return {}
     found = {}
     for factor, names in syntax.indicators().items():
         observed = [name for name in names if name not in latent]
@@ -64,16 +68,18 @@ def _item_total(blocks: list[list[list[float]]], item: int) -> float:
     return abs(total) / len(blocks)
 
 
-def _pinned(syntax: Syntax) -> set[str]:
+def _pinned(syntax: Syntax, n_groups: int) -> set[str]:
     """Return the variables whose scale a value, tie, bound, prior or constraint depends on."""
     modified = [(s, s.modifiers) for s in syntax.statements if s.modifiers]
     if not modified and not syntax.formulas:
         return set()
-    uses = Counter(label for _, m in modified for label in set(m.label))
+    uses: Counter[str | None] = Counter()
+    for _, m in modified:
+        uses.update(m.label * n_groups if len(m.label) == 1 else m.label)
     formulas = syntax.formulas if any(f.op != ":=" for f in syntax.formulas) else ()
     named = {word for f in formulas for step, word in f.left + f.right if step == "label"}
     named.update(label for _, m in modified for label in m.equal if label)
-    if named.difference(uses, (f.lhs for f in formulas)):
+    if named.difference(uses, (f.lhs for f in formulas if f.op == ":=")):
         return set(syntax.latent)  # Some row is named by position or by its terms.
     indicators = syntax.indicators()
     pinned = set()

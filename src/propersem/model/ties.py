@@ -26,13 +26,15 @@ _ROW_LABEL = re.compile(r"\.p([1-9][0-9]*)\.")
 
 
 def partial_keys(entry: str) -> list[Key]:
-    """Return the rows that an entry of group_partial can mean; none if it is not a row."""
+    """Return the spellings of the row that an entry of group_partial names, if it names one."""
     try:
         statements = parse(entry).statements
     except ModelError:
         return []
-    keys = [(s.lhs, s.op, s.rhs) for s in statements]
-    return keys + [(rhs, op, lhs) for lhs, op, rhs in keys if op == "~~"]
+    lhs, op, rhs = statements[0][:3]
+    if len(statements) > 1 or statements[0].modifiers:
+        return []
+    return [(lhs, op, rhs), (rhs, op, lhs)] if op == "~~" else [(lhs, op, rhs)]
 
 
 def check_group_options(spec: TableSpec, rows: Sequence[Draft]) -> None:
@@ -46,7 +48,7 @@ def check_group_options(spec: TableSpec, rows: Sequence[Draft]) -> None:
     known = {(row.lhs, row.op, row.rhs) for row in rows} if spec.group_partial else set()
     for entry in spec.group_partial:
         keys = partial_keys(entry)
-        if not keys or any(key not in known and key[::-1] not in known for key in keys):
+        if known.isdisjoint(keys):
             near = suggestion(entry, dict.fromkeys(row.name for row in rows))
             raise ModelError(f"group_partial: {entry!r} is not a parameter of the model.{near}")
 
@@ -58,6 +60,7 @@ class Ties:
         self.syntax, self.rows = syntax, rows
         self.parent: dict[Draft, Draft] = {}
         self.labelled: dict[str, Draft] = {}
+        self.marked: dict[Draft, int] = {}  # the position of each row that the text labels
 
     def find(self, label: str) -> Draft | None:
         """Return a row with this label, which may be lavaan's .pN. for the Nth row."""
@@ -68,44 +71,44 @@ class Ties:
 
     def tie_labels(self) -> None:
         """Tie the rows that share a label, and those that name another row."""
-        marked = [row for row in self.rows if row.label or row.equal]
-        for row in marked:
+        self.marked = {row: at for at, row in enumerate(self.rows) if row.label or row.equal}
+        for row in self.marked:
             if row.label:
                 self._join(self.labelled.setdefault(row.label, row), row)
+        for row in self.marked:
+            row.label = row.label or row.equal
         names: dict[str, int] = {}
-        for row in marked:
+        for row, position in self.marked.items():
             target = row.equal or row.label
-            if not (row.equal or "~" in target or "|" in target or target.startswith(".p")):
+            if not (row.equal or "~" in target or "|" in target):
                 continue
             names = names or self._names()
             at = names.get("".join(target.split()))
-            if at is not None and self.rows[at] is not row:
+            if at is not None:
                 self._join(self.rows[at], row)
-                self._show(at)
-            elif match := _ROW_LABEL.fullmatch(target):
-                self._join(self.find(target) or row, row)
-                self._show(min(int(match[1]), len(self.rows)) - 1)
-            elif other := self.labelled.get(target):
+                self.rows[at].label = self.rows[at].label or f".p{min(at, position) + 1}."
+            elif other := self.find(target):
                 self._join(other, row)
-            elif at is None:
+            else:
                 near = suggestion(target, [*self.labelled, *names])
                 raise self._error(row, f"equal({target!r}) names no parameter.{near}")
-            row.label = row.label or target
             self.labelled.setdefault(row.label, row)
 
     def tie_groups(self, kinds: Sequence[str], partial: set[Key], roles: Roles) -> None:
-        """Tie each row of the kinds in group_equal to its like in the first group that has it."""
+        """Tie the rows of the kinds in group_equal across groups, bar those with a label."""
         covariates = set(roles.covariates)
         firsts: dict[Key, int] = {}
         for at, row in enumerate(self.rows):
             key = (row.lhs, row.op, row.rhs)
-            if row.slot < FIXED or key in partial or _kind(row, roles, covariates) not in kinds:
+            if row.slot < FIXED or row in self.marked or key in partial:
                 continue
-            first = firsts.setdefault(key, at)
-            if first != at and not row.label:
-                self._join(self.rows[first], row)
-                self._show(first)
-                row.label = self.rows[first].label
+            if (
+                _kind(row, roles, covariates) in kinds
+                and (first := firsts.setdefault(key, at)) < at
+            ):
+                other = self.rows[first]
+                self._join(other, row)
+                row.label = other.label = other.label or f".p{first + 1}."
 
     def fix_shared(self) -> None:
         """Fix every row that is tied to a fixed one."""
@@ -125,7 +128,7 @@ class Ties:
         for row in self.parent:
             if anchor := fixed.get(self._root(row)):
                 row.fix(anchor.value)
-                if row.label not in self.labelled:
+                if row not in self.marked:
                     row.label = ""
 
     def tie_equalities(self, formulas: Iterable[Formula]) -> list[Formula]:
@@ -160,11 +163,6 @@ class Ties:
             if row.op == "~~":
                 names["".join(f"{row.rhs}~~{row.lhs}{suffix}".split())] = at
         return names
-
-    def _show(self, at: int) -> None:
-        """Give a row lavaan's own label, unless it has one."""
-        row = self.rows[at]
-        row.label = row.label or row.equal or f".p{at + 1}."
 
     def _root(self, row: Draft) -> Draft:
         parent = self.parent

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from propersem.syntax.expressions import constant_value, read_expression
+from propersem.syntax.expressions import CONSTANTS, constant_value, read_expression
 from propersem.syntax.statements import Modifiers
 from propersem.syntax.tokens import Run, is_name, is_number, is_string, unquoted
 
@@ -81,7 +81,7 @@ def _values_and_labels(run: Run, spans: list[tuple[int, int]]) -> Modifiers:
     labels: list[str | None] = []
     for first, end in spans:
         token = run.tokens[first] if end == first + 1 else ""
-        if token != "NA" and (is_name(token) or is_string(token)):
+        if token != "NA" and token not in CONSTANTS and (is_name(token) or is_string(token)):
             values.append(None)
             labels.append(unquoted(token))
         else:

@@ -143,8 +143,19 @@ def _add(
             tokens, columns = [heading[1], heading[2].strip()], [columns[0], heading.start(2) + 1]
     if not runs or runs[-1].operator == ":" or (operator and runs[-1].operator) or operator == ":":
         runs.append(Run(source))
+        if tokens[0] == operator and len(runs) > 1:
+            _hand_over(runs[-2], runs[-1])
     run = runs[-1]
     run.tokens += tokens
     run.columns += columns
     run.lines += [line] * len(tokens)
     run.operator = run.operator or operator
+
+
+def _hand_over(run: Run, following: Run) -> None:
+    """Move a run's last line to the next run, which starts with an operator and lacks a left."""
+    first = run.lines.index(run.lines[-1])
+    if first and run.operator not in run.tokens[first:]:
+        following.tokens, following.lines = run.tokens[first:], run.lines[first:]
+        following.columns = run.columns[first:]
+        del run.tokens[first:], run.lines[first:], run.columns[first:]
