@@ -56,6 +56,14 @@ def lean(function: Function) -> Function:
     return _compile(function, _nrt=False, **_UNWRAPPED)
 
 
+def inlined(function: Function) -> Function:
+    """Compile a function as part of its caller.
+
+    numba optimises a callee again for every level above it, so thin levels are worth saving.
+    """
+    return _compile(function, _nrt=True, inline="always", **_UNWRAPPED)
+
+
 class _Notice(event.Listener):
     """Say once why a call is slow."""
 

@@ -1,0 +1,55 @@
+"""Whether a model's parameters could be told apart by any sample.
+
+The test is the rank of the information at random values, not at the estimate: a model that is
+only weakly identified in this sample is what a penalty is for.
+"""
+
+import numpy as np
+
+from propersem.errors import ModelError, listing
+from propersem.estimation.problem import Problem
+from propersem.kernels import probes
+from propersem.kernels.arrays import Array
+
+_TRIALS = 4
+_NULL = 1e-11  # an eigenvalue of the information, scaled to a unit diagonal
+
+
+def check_identified(problem: Problem) -> None:
+    """Raise a ModelError that names the parameters that are not identified, if there are any."""
+    null = np.zeros((problem.table.n_free, 0))
+    for trial in range(_TRIALS):
+        theta, information = probes.generic_information(
+            problem.ram, problem.data, problem.constraints, trial
+        )
+        if not len(theta):  # no admissible values, which the fit will report
+            continue
+        information = information * problem.unit * problem.unit[:, None]
+        if problem.table.constraints:
+            held = problem.binding(theta, inequalities=False)
+            information += held.T @ held
+        scale = np.sqrt(np.maximum(np.diagonal(information), 1e-18))
+        information /= scale * scale[:, None]
+        try:
+            np.linalg.cholesky(information - _NULL * np.eye(len(theta)))
+            return
+        except np.linalg.LinAlgError:
+            values, vectors = np.linalg.eigh(information)
+            null = vectors[:, values < 2 * _NULL]
+    if null.size:
+        raise _not_identified(problem, null)
+
+
+def _not_identified(problem: Problem, null: Array) -> ModelError:
+    table = problem.table
+    involved = np.abs(null).max(axis=1) > 1e-4
+    names = [table.row_name(row) for row, bad in zip(problem.slot_rows, involved, strict=True) if bad]
+    count = null.shape[1]
+    free = table.n_free - sum(constraint.equality for constraint in table.constraints)
+    excess = f" It has {free} free parameters for {problem.n_moments} moments."
+    return ModelError(
+        f"The model is not identified: no data could tell apart the values of {listing(names, 24)}."
+        f"{excess if free > problem.n_moments else ''} Fix or equate at least {count} of them. "
+        "Each factor needs a fixed loading or variance, and three indicators unless it is "
+        "related to another variable."
+    )

@@ -1,0 +1,48 @@
+"""What every penalty provides."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from propersem.errors import ModelError
+from propersem.estimation.problem import Problem
+from propersem.kernels.arrays import NO_SEARCH, Rule
+
+
+@dataclass(frozen=True)
+class Penalty(ABC):
+    """A term added to the discrepancy. A hyper-parameter left at None is chosen from the data."""
+
+    name: ClassVar[str]
+    description: ClassVar[str]  # completes "The estimates use ..."
+    hyper_names: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def rule(self, problem: Problem) -> Rule:
+        """Return the arrays that tell the kernels how to penalise this problem."""
+
+
+def plain_rule(k: int) -> Rule:
+    """Return the rule that adds nothing, for penalties to amend with `_replace`."""
+    zeros = np.zeros(k)
+    return Rule(NO_SEARCH, False, np.zeros(1), np.zeros(k, np.int64), zeros, False, zeros, zeros, 0.0)
+
+
+def hyper_array(values: Sequence[float | None]) -> Any:
+    """Return hyper-parameters as the kernels take them, with NaN for those to be chosen."""
+    return np.array([math.nan if value is None else value for value in values], float)
+
+
+def check_positive(name: str, value: Any, zero: bool = False) -> None:
+    """Refuse a hyper-parameter that is neither None nor a positive number (or 0, if allowed)."""
+    if value is None:
+        return
+    number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (number and 0 <= value < math.inf and (zero or value > 0)):
+        least = "0 or more" if zero else "positive"
+        raise ModelError(f"{name} must be a number that is {least}, or None; got {value!r}.")

@@ -1,0 +1,68 @@
+"""Running a plan on a problem."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+from propersem.estimation.penalties import Penalty, Plan
+from propersem.estimation.problem import Problem
+from propersem.estimation.setup import Setup
+from propersem.kernels.arrays import FRAGILE, NOT_CONVERGED, SOUND, Array, Prior
+from propersem.kernels.procedure import estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A solution of a problem."""
+
+    problem: Problem
+    theta: Array
+    state: int  # SOUND, FRAGILE, IMPROPER or NOT_CONVERGED
+    penalty: Penalty | None = None
+    prior: Prior | None = None  # the penalty at the chosen hyper-parameters
+    path: Array | None = field(default=None, repr=False)  # see kernels/tuning.py
+    chosen: int = 0
+    plain: "Estimate | None" = None  # the plain fit, if it was tried first and found wanting
+
+    @property
+    def converged(self) -> bool:
+        """Whether a minimum was reached."""
+        return self.state != NOT_CONVERGED
+
+    @property
+    def proper(self) -> bool:
+        """Whether it has positive variances and a positive definite error covariance matrix."""
+        return self.state <= FRAGILE
+
+
+def solve_problem(problem: Problem, plan: Plan) -> Estimate:
+    """Run the plan with the problem's markers."""
+    found = estimate(problem.ram, problem.data, problem.constraints, plan.rule(problem))
+    if not found.penalised:
+        return Estimate(problem, found.theta, found.state)
+    plain = Estimate(problem, found.plain_theta, found.plain_state) if plan.only_if_needed else None
+    path = found.path.copy()  # a view would keep the room for a far longer path
+    return Estimate(problem, found.theta.copy(), found.state, plan.penalty, found.prior, path, found.chosen, plain)
+
+
+def solve(setup: Setup, plan: Plan) -> Estimate:
+    """Run the plan, and let a plain fit move a poor marker as lavaan does.
+
+    A penalised fit keeps the markers as written: its mode depends on them, and lavaan's rule
+    changes when a column is rescaled or reversed.
+    """
+    moved = setup.with_moved_markers() if plan.penalty is None or plan.only_if_needed else None
+    if moved is not None:
+        plain = solve_problem(moved, Plan(None))
+        if plain.state == SOUND or (plain.converged and plan.penalty is None):
+            return plain
+        if plain.converged:
+            return replace(solve_problem(setup.problem, Plan(plan.penalty)), plain=plain)
+    return solve_problem(setup.problem, plan)
+
+
+def likelihood_constant(problem: Problem) -> float:
+    """Return what n times the kernels' discrepancy lacks to be -2 log likelihood (0 if not ML)."""
+    if problem.options.discrepancy != "ML":
+        return 0.0
+    blocks = problem.sample.blocks
+    return blocks.n * math.log(2 * math.pi) * float(blocks.share @ (~blocks.missing).sum(axis=1))

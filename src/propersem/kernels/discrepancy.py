@@ -1,0 +1,27 @@
+"""The choice of a discrepancy by the type of its data, so that only the one in use compiles.
+
+A discrepancy takes (ram, data, theta, order, scratch) and returns its value, on the scale of
+-2 log likelihood / n. It adds its gradient (order 1) and halves of its two Hessians (order 2)
+to the scratch, whose sums with their transposes are the whole.
+"""
+
+from typing import Any
+
+from numba.extending import overload
+
+from .arrays import Array, NormalData, Ram, Scratch, SquaresData
+from .normal import normal_discrepancy
+from .squares import squares_discrepancy
+
+_KERNELS: dict[type, Any] = {NormalData: normal_discrepancy, SquaresData: squares_discrepancy}
+
+
+def discrepancy(ram: Ram, data: Any, theta: Array, order: int, s: Scratch) -> float:
+    """Stand, inside kernels, for the discrepancy that belongs to `data`."""
+    raise TypeError("only kernels can call this")
+
+
+@overload(discrepancy, inline="always")
+def _choose(ram, data, theta, order, s):  # type: ignore[no-untyped-def]
+    chosen = _KERNELS[data.instance_class]
+    return lambda ram, data, theta, order, s: chosen(ram, data, theta, order, s)
