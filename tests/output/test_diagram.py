@@ -70,6 +70,11 @@ def test_nothing_overlaps_in_a_random_model(model):
     assert_tidy(draw_diagram(frame(model), standardized=False))
 
 
+def test_an_arc_that_turns_back_misses_the_corner_of_its_own_box():
+    paths = "f3 ~ x4; f4 =~ x25; f5 =~ x10; f7 =~ f1; f7 + f8 ~ a_long_name_here; x14 ~~ x23"
+    assert_tidy(draw_diagram(frame(factors(4, 6, 1, 1, 5, 5, 3, 6) + paths)))
+
+
 def test_each_arrow_joins_its_own_variables_and_carries_its_own_number():
     estimates = frame(MODELS["survey"]).assign(est=lambda rows: 1.0 + np.arange(len(rows)))
     axes = draw_diagram(estimates, standardized=False, digits=0).axes[0]

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
+from unicodedata import east_asian_width
 
 from propersem.errors import SemError, listing
 
@@ -51,10 +52,16 @@ def file_format(path: str | os.PathLike[str], known: Collection[str]) -> str:
 def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:
     """Save a figure as SVG, PDF or PNG, by the path's suffix. SVG and PDF keep text as text."""
     from matplotlib import rc_context
+    from matplotlib.text import Text
 
     kind = file_format(path, ("svg", "pdf", "png"))
-    width, height = figure.get_size_inches()
-    dpi = min(_DPI, (_MOST_PIXELS / (width * height)) ** 0.5)
-    # Journals refuse Matplotlib's default, Type 3 fonts.
-    with rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}), whole_file(path) as draft:
-        figure.savefig(draft, format=kind, dpi=dpi)
+    # Journals dislike Type 3 fonts, but a CJK font is seldom TrueType, as Type 42 needs.
+    text = "".join(label.get_text() for label in figure.findobj(Text))
+    font_type = 3 if any(east_asian_width(char) in "WFH" for char in text) else 42
+    with rc_context({"svg.fonttype": "none", "pdf.fonttype": font_type}), whole_file(path) as draft:
+        figure.savefig(draft, format=kind, dpi=affordable_dpi(figure, _DPI))
+
+
+def affordable_dpi(figure: "Figure", wanted: float) -> float:
+    """Return `wanted`, or less for a figure so large that its pixels would fill the memory."""
+    return min(wanted, float(_MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5)

@@ -16,6 +16,7 @@ from propersem.errors import SemError, suggestion
 from propersem.output.diagram.geometry import Node, corners, shortened
 from propersem.output.diagram.graph import Arrow, Graph, build_graph
 from propersem.output.diagram.marks import Mark, compose
+from propersem.output.files import affordable_dpi
 from propersem.output.flags import FLAG_KEY, Flagged
 from propersem.output.wording import printable
 
@@ -132,6 +133,7 @@ def _page(nodes: dict[str, Node], marks: list[Mark], key: str) -> Axes:
     top, bottom = points.imag.min() - _MARGIN, points.imag.max() + 20 + _MARGIN
     figure = Figure(figsize=(width / 72, (bottom - top) / 72), facecolor="white")
     figure.set_layout_engine("none")
+    figure.set_dpi(affordable_dpi(figure, figure.dpi))
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set(xlim=(middle - width / 2, middle + width / 2), ylim=(bottom, top), aspect="equal")
     axes.set_axis_off()

@@ -34,7 +34,8 @@ def route(sheet: Sheet, arrow: Arrow, *, paired: bool) -> np.ndarray:
     at_left = tail.centre.real < sheet.centres.real.min() + 1
     for choices in _choices(tail, head, arrow.op, paired, at_left):
         lines = bezier(choices)
-        lines = lines[_are_clear(lines, centres, halves) & _stay_outside(lines, tail, head)]
+        outside = _stay_outside(lines, tail) & _stay_outside(lines, head)
+        lines = lines[outside & _are_clear(lines, centres, halves)]
         if len(lines):
             return min(lines, key=lambda line: length(line) + _INK_COST * sheet.ink_along(line))
     return _detour(tail, head, centres, halves)
@@ -105,11 +106,16 @@ def _are_clear(lines: np.ndarray, centres: np.ndarray, halves: np.ndarray) -> np
     return ~np.any(crossings(lines[:, :-1], lines[:, 1:], centres[near], halves[near]), axis=(1, 2))
 
 
-def _stay_outside(lines: np.ndarray, tail: Node, head: Node) -> np.ndarray:
-    """Return whether each line keeps out of the shapes that it joins."""
-    inner = lines[:, 1:-1]
-    radii = np.minimum(tail.radius(inner - tail.centre), head.radius(inner - head.centre))
-    return radii.min(axis=1) > 1
+def _stay_outside(lines: np.ndarray, node: Node) -> np.ndarray:
+    """Return whether each line keeps out of a shape that it starts or ends on."""
+    if node.oval:
+        # Scaled so that the ellipse is the unit circle, each segment's nearest point tells.
+        offsets = lines - node.centre
+        unit = offsets.real / node.half.real + 1j * offsets.imag / node.half.imag
+        starts, steps = unit[:, :-1], np.diff(unit)
+        return abs(starts + (-starts / steps).real.clip(0, 1) * steps).min(axis=1) > 0.999
+    inside = np.array(node.centre), np.array(0.999 * node.half)
+    return ~np.any(crossings(lines[:, :-1], lines[:, 1:], *inside), axis=(1, 2))
 
 
 def _detour(tail: Node, head: Node, centres: np.ndarray, halves: np.ndarray) -> np.ndarray:

@@ -57,7 +57,10 @@ def to_latex(table: Table) -> str:
     notes *= bool(note)
     if len(body) > _ROWS_ON_A_PAGE:
         first = [*(line + r" \\" for line in caption), *head, r"\endfirsthead"]
-        lines = [r"% Needs \usepackage{booktabs, longtable}", rf"\begin{{longtable}}{{{columns}}}"]
+        lines = [
+            r"% Needs \usepackage{booktabs, longtable}, and two runs to align its columns",
+            rf"\begin{{longtable}}{{{columns}}}",
+        ]
         lines += [*first, *head, r"\endhead", r"\bottomrule", r"\endfoot"]
         lines += [*body, r"\end{longtable}", *notes]
     else:
