@@ -10,10 +10,20 @@ import pandas as pd
 
 Row = list[Any]
 
-ALWAYS_MISSING = frozenset({"", ".", "nan", "-nan", "n/a", "#n/a", "#null!", "<na>"})
+_ALWAYS_MISSING = frozenset({"", ".", "nan", "-nan", "n/a", "#n/a", "#null!", "<na>"})
 # Among text these may be levels, as NA is for North America. "None" is in neither set: among
 # numbers it may mean zero.
-MISSING_AMONG_NUMBERS = ALWAYS_MISSING | {"na", "n.a.", "null", "missing", "?", "-", "--", "–", "—"}
+MISSING_AMONG_NUMBERS = _ALWAYS_MISSING | {
+    "na",
+    "n.a.",
+    "null",
+    "missing",
+    "?",
+    "-",
+    "--",
+    "–",
+    "—",
+}
 
 _NUMBER = {
     mark: re.compile(
@@ -23,6 +33,7 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
+_UNTIDY = r"^ | $|  |[^ -~]|(?i:^(?:" + "|".join(map(re.escape, sorted(_ALWAYS_MISSING))) + ")$)"
 _TO_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
 
 
@@ -66,7 +77,7 @@ def is_text(cell: Any) -> bool:
     return isinstance(cell, str) and not is_missing(cell) and not is_number(cell)
 
 
-def marks_shown(cells: Iterable[Any]) -> list[str]:
+def _marks_shown(cells: Iterable[Any]) -> list[str]:
     """Return the decimal mark of each cell that only one of the two marks can read."""
     marks = []
     for cell in cells:
@@ -77,9 +88,11 @@ def marks_shown(cells: Iterable[Any]) -> list[str]:
     return marks
 
 
-def find_decimal(cells: Iterable[Any], customary: str) -> Decimal:
-    """Return the decimal mark that most cells show, or the customary one if they show none."""
-    marks = marks_shown(cells)
+def find_decimal(cells: Iterable[Any], given: str | None, customary: str = ".") -> Decimal:
+    """Return the decimal mark given, else the one that most cells show, else the customary one."""
+    if given:
+        return Decimal(given, known=True)
+    marks = _marks_shown(cells)
     points, commas = marks.count("."), marks.count(",")
     if points == commas:
         return Decimal(customary, known=False)
@@ -92,33 +105,50 @@ def convert(column: pd.Series, decimal: Decimal) -> tuple[Any, int | None]:
     Also return the position of the first cell that could be read two ways, such as 1,234 in a
     file that shows no decimal mark. Such cells stay text.
     """
+    if _is_mostly_text(column):
+        return _levels(column), None
     codes, distinct = pd.factorize(column)
     cells = [tidy(cell) for cell in distinct.tolist()]
-    shown = set(marks_shown(cells))
+    shown = set(_marks_shown(cells))
     if len(shown) == 1:
         decimal = Decimal(shown.pop(), known=True)
     numbers = [number(cell, decimal.mark) for cell in cells]
     unclear = [] if decimal.known else _grouped(cells, numbers, decimal.mark)
 
-    counts = np.bincount(codes + 1, minlength=len(cells) + 1)[1:]
-    numeric = np.array([value is not None for value in numbers], dtype=bool)
-    missing = np.array([is_missing(cell) for cell in cells], dtype=bool)
-    if counts[numeric].sum() < counts[~numeric & ~missing].sum():
-        levels = [np.nan if str(cell).casefold() in ALWAYS_MISSING else cell for cell in cells]
-        return pd.Series([*levels, np.nan]).array.take(codes), None
-
-    values: Row = [np.nan] * (len(cells) + 1)  # The last is for code -1, an empty cell.
-    for k in np.flatnonzero(~missing):
-        value = numbers[k]
-        values[k] = cells[k] if value is None else int(value) if _is_whole(value) else value
+    values: Row = [
+        np.nan if is_missing(cell) else cell if value is None else _plain(value)
+        for cell, value in zip(cells, numbers, strict=True)
+    ]
     for k in unclear:
         values[k] = cells[k]
-    converted = pd.Series(values if codes.min(initial=0) < 0 else values[:-1]).to_numpy()[codes]
+    if (codes < 0).any():
+        values.append(np.nan)  # For code -1, an empty cell.
+    converted = pd.Series(values).to_numpy()[codes]
     return converted, int(np.argmax(codes == unclear[0])) if unclear else None
 
 
-def _is_whole(value: float) -> bool:
-    return value.is_integer() and abs(value) < 2**53
+def _is_mostly_text(column: pd.Series) -> bool:
+    """Judge from cells spread over the column, so that a long column costs no more."""
+    present = column.dropna()
+    sample = [tidy(cell) for cell in present.iloc[:: len(present) // 200 + 1].tolist()]
+    return sum(map(is_text, sample)) > sum(map(is_number, sample))
+
+
+def _levels(column: pd.Series) -> pd.Series:
+    """Tidy a column of text. Only the cells that need it leave compiled code."""
+    if column.dtype == object:
+        column = column.map(str, na_action="ignore")
+    untidy = column.astype("string[pyarrow]").str.contains(_UNTIDY, na=False).to_numpy(bool)
+    odd = column[untidy].unique().tolist()
+    mended = {cell: None if tidy(cell).casefold() in _ALWAYS_MISSING else tidy(cell) for cell in odd}
+    changed = {cell: level for cell, level in mended.items() if level != cell}
+    if changed:
+        column = column.mask(column.isin(changed), column.map(changed))
+    return column.infer_objects()
+
+
+def _plain(value: float) -> int | float:
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def _grouped(cells: Row, numbers: list[float | None], mark: str) -> list[int]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import filterfalse, islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +43,7 @@ def find_header(head: list[Row], names: Sequence[str] | None) -> tuple[list[str]
     if names is not None:
         return list(names), 0
     wide = [i for i, count in enumerate(counts) if 2 * count > most]
-    numeric = _numeric_columns([head[i] for i in wide[1:]])
+    numeric = numeric_columns([head[i] for i in wide[1:]])
 
     def words_over_numbers(i: int) -> int:
         return sum(is_text(cell) for j, cell in enumerate(head[i]) if j in numeric)
@@ -65,10 +65,11 @@ def find_header(head: list[Row], names: Sequence[str] | None) -> tuple[list[str]
     return [_as_name(cell) for cell in head[header]], start
 
 
-def _numeric_columns(rows: list[Row]) -> set[int]:
+def numeric_columns(rows: list[Row]) -> set[int]:
+    """Return the columns in which tidy rows hold mostly numbers."""
     numeric = set()
-    for j, column in enumerate(zip_longest(*rows[:20], fillvalue="")):
-        cells = [cell for cell in column if not is_missing(cell)]
+    for j, column in enumerate(zip_longest(*rows, fillvalue="")):
+        cells = list(islice(filterfalse(is_missing, column), 12))
         if cells and 2 * sum(map(is_number, cells)) >= len(cells):
             numeric.add(j)
     return numeric
@@ -85,9 +86,9 @@ def _as_name(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def finish(body: pd.DataFrame, names: list[str], start: int, decimal: Decimal) -> pd.DataFrame:
-    """Return the clean frame for the cells under a header; `start` rows came before them."""
-    body = body.iloc[: _table_end(body, start)]
+def finish(body: pd.DataFrame, names: list[str], decimal: Decimal) -> pd.DataFrame:
+    """Return the clean frame for the cells under a header."""
+    body = body.iloc[: _table_end(body)]
     if body.empty:
         raise DataError("there are column names but no rows of data.")
     kept, columns, unclear = [], [], {}
@@ -96,7 +97,7 @@ def finish(body: pd.DataFrame, names: list[str], start: int, decimal: Decimal) -
         if column.dtype.kind not in "biufM":
             values, row = convert(column, decimal)
             if row is not None:
-                unclear[name] = _two_readings(name, start + row + 1, column.iloc[row])
+                unclear[name] = _two_readings(name, row + 1, column.iloc[row])
             column = pd.Series(values, copy=False)
         if name or not (column.isna().all() or (j == 0 and _numbers_rows(column))):
             kept.append(name or f"column {j + 1}")
@@ -108,9 +109,9 @@ def finish(body: pd.DataFrame, names: list[str], start: int, decimal: Decimal) -
     return frame
 
 
-def _two_readings(name: str, line: int, value: str) -> str:
+def _two_readings(name: str, row: int, value: str) -> str:
     return (
-        f"line {line}: {value!r} in column {name!r} may have a decimal mark or a thousands "
+        f"row {row}: {value!r} in column {name!r} may have a decimal mark or a thousands "
         "separator. Remove thousands separators from the file, or name its decimal mark with "
         "ps.read(path, decimal='.') or decimal=','."
     )
@@ -121,7 +122,7 @@ def _numbers_rows(column: pd.Series) -> bool:
     return column.dtype.kind == "i" and column.is_unique
 
 
-def _table_end(body: pd.DataFrame, start: int) -> int:
+def _table_end(body: pd.DataFrame) -> int:
     """Return the number of rows that remain without the notes and empty rows under the table."""
     end = len(body)
     tail = body.iloc[-_MOST_NOTES:].astype(object)
@@ -137,7 +138,7 @@ def _table_end(body: pd.DataFrame, start: int) -> int:
                 break
             if not is_note:
                 raise DataError(
-                    f"line {start + end} starts with {first!r}, so it seems to sum up the rows "
+                    f"row {end} starts with {first!r}, so it seems to sum up the rows "
                     "above it. Delete it, or rename it if it is an observation."
                 )
         end -= 1

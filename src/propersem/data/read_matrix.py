@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..errors import DataError, listing
-from .cells import Row, find_decimal, is_missing, is_number, is_text, number
+from .cells import Row, find_decimal, is_missing, is_number, number, tidy
 from .layout import Options, filled
 
 # A matrix file has fewer rows than this besides one for each variable.
-MOST_OTHER_ROWS = 30
+_MOST_OTHER_ROWS = 30
 
 _STATISTICS = {
     "mean": re.compile(r"m|means?", re.IGNORECASE),
@@ -23,8 +23,11 @@ _STATISTICS = {
         re.IGNORECASE,
     ),
 }
-_NUMBERING = re.compile(r"\(?(\d+)(?:[.)]|(?= )|$) ?")
+_NUMBERING = re.compile(r"\(?(\d+)(?:[.)] ?| )(?=.)")
 _STARS = re.compile(r"(?<=[\d ])[*∗†‡]+$|^[*∗†‡]+$")
+_CAPTION = re.compile(
+    r"(table|notes?|source)\b|\W*p ?[<≤]|.*\b(correlations?|covariances?|matrix)\b", re.IGNORECASE
+)
 _SAMPLE_SIZE = re.compile(r"\bN ?= ?(\d{1,3}(?:,\d{3})+|\d+)\b", re.IGNORECASE)
 
 
@@ -33,15 +36,21 @@ class _NotAMatrix(Exception):
 
 
 class _Line(NamedTuple):
-    """A printed row: its name, if any, and the cells after the name with their columns."""
+    """A printed row: its name, if any, and the cells after the name by column."""
 
     line: int
     label: str
+    numbered: bool
     cells: dict[int, Any]
 
 
+def may_be_matrix(rows: list[Row]) -> bool:
+    """Tell whether there are few enough rows for their width."""
+    return len(rows) < max(map(len, rows), default=0) + _MOST_OTHER_ROWS
+
+
 def printed_matrix(rows: list[Row], options: Options, aligned: bool) -> pd.DataFrame | None:
-    """Return the covariance matrix that tidy rows print, or None if they are raw data.
+    """Return the covariance matrix that a file's first rows print, or None for raw data.
 
     `aligned` says that a cell's place in its row tells its column, which spaces do not.
     """
@@ -49,18 +58,19 @@ def printed_matrix(rows: list[Row], options: Options, aligned: bool) -> pd.DataF
         return None
     certain = bool(options.matrix)
     try:
-        if len(rows) >= max(map(len, rows), default=0) + MOST_OTHER_ROWS:
+        if not may_be_matrix(rows):
             raise _NotAMatrix("it has many more rows than columns")
-        rows = [[_STARS.sub("", c).strip() if isinstance(c, str) else c for c in r] for r in rows]
+        rows = [[_without_stars(tidy(cell)) for cell in row] for row in rows]
         header, lines = _header_and_lines(rows, aligned)
-        names, lines, statistics = _variables(header, lines, aligned)
-        certain = certain or _names_both_sides(header, lines)
-        mark = options.decimal or find_decimal(chain(*rows), ".").mark
-        names = list(options.names or names)
-        matrix = _square([_values(line, mark) for line in lines], lines, names)
+        lines, statistics = _take_rows(header, lines)
+        header, lines, columns = _take_columns(header, lines, aligned)
+        statistics |= columns
+        certain = certain or _labelled_both_ways(header, lines)
+        names = list(options.names or _names(header, lines, aligned))
         if not certain and len(names) < 3:
             return None
-        frame = _covariances(matrix, names, statistics, mark)
+        mark = find_decimal(chain(*rows), options.decimal).mark
+        frame = _covariances(_square(lines, names, mark), names, statistics, mark)
     except _NotAMatrix as reason:
         if certain:
             raise DataError(
@@ -72,6 +82,10 @@ def printed_matrix(rows: list[Row], options: Options, aligned: bool) -> pd.DataF
     if len(sizes) == 1 and "n" not in statistics:
         frame.attrs["nobs"] = int(sizes.pop().replace(",", ""))
     return frame
+
+
+def _without_stars(cell: Any) -> Any:
+    return _STARS.sub("", cell).strip() if isinstance(cell, str) else cell
 
 
 def _is_entry(cell: Any) -> bool:
@@ -90,145 +104,141 @@ def _count(cell: Any) -> int | None:
     return int(match[1]) if match else None
 
 
-def _line(index: int, row: Row) -> _Line:
-    """Split a row into its label, which may be numbered and span cells, and the rest."""
-    words = [j for j, cell in enumerate(row) if is_text(cell) and not _is_entry(cell)]
-    end = words[0] + 1 if words and filled(row[: words[0]]) <= 1 else 0
-    while end in words and end:
-        end += 1
-    label = " ".join(str(_count(cell) or cell) for cell in row[:end] if cell != "")
-    if (numbering := _NUMBERING.match(label)) and numbering.end() < len(label):
-        label = label[numbering.end() :]
-    return _Line(index + 1, label, {j: c for j, c in enumerate(row) if j >= end and c != ""})
+def _line(index: int, row: Row, aligned: bool = True) -> _Line:
+    """Split a row into its label, which may be numbered or span words, and the rest."""
+    cells = {j: cell for j, cell in enumerate(row) if cell != ""}
+    words = []
+    for place, (j, cell) in enumerate(list(cells.items())):
+        if _is_entry(cell) and (place or not _count(cell) or _is_entry([*row, ""][j + 1])):
+            break
+        words.append(str(_count(cells.pop(j)) or cell))
+        if aligned and not _count(cell):
+            break
+    label = " ".join(words)
+    numbering = _NUMBERING.match(label)
+    return _Line(index + 1, label[numbering.end() if numbering else 0 :], bool(numbering), cells)
 
 
 def _header_and_lines(rows: list[Row], aligned: bool) -> tuple[dict[int, Any], list[_Line]]:
-    """Return the header's cells by column, and the rows of the table without titles and notes."""
-    lines = [_line(i, row) for i, row in enumerate(rows) if filled(row)]
+    """Return the header's cells by column, and the table's rows without titles and notes."""
+    lines = [_line(i, row, aligned) for i, row in enumerate(rows) if filled(row)]
     body = [
         k
         for k, line in enumerate(lines)
-        if line.cells
-        and all(map(_is_entry, line.cells.values()))
-        and not re.match(r"(table|note)s?\b", line.label, re.IGNORECASE)
+        if line.cells and all(map(_is_entry, line.cells.values()))
+        if not _CAPTION.match(line.label)
     ]
-    if body and _numbers_columns(rows[lines[body[0]].line - 1]):
+    if body and _counts_up(rows[lines[body[0]].line - 1]):
         body.pop(0)
-    if not body:
+    variables = [k for k in body if lines[k].numbered or not _statistic(lines[k].label)]
+    if not variables:
         raise _NotAMatrix("it has no rows of numbers")
     first, last = body[0], body[-1]
-    above = lines[:first]
-    # A triangle without its diagonal starts or ends with a row that has only a name.
-    sizes = [len(lines[k].cells) for k in body if not _statistic(lines[k].label)]
-    if lines[first].label and sizes and sizes[0] == 1 and above and not above[-1].cells:
-        is_header = filled(rows[above[-1].line - 1]) > len(sizes)
-        if not is_header and _same_style(rows, above[-1], lines[first], aligned):
-            first -= 1
-    below = lines[last + 1 : last + 2]
-    if below and not below[0].cells and _same_style(rows, below[0], lines[last], aligned):
-        last += bool(sizes) and sizes[-1] == 1 < sizes[0]
-    header = rows[lines[first - 1].line - 1] if first else []
-    if filled(header) < max(2, len(sizes) - 1):
-        header = []
-    return {j: cell for j, cell in enumerate(header) if cell != ""}, lines[first : last + 1]
+    while last + 1 < len(lines) and _is_faulty(lines[last + 1]):
+        last += 1
+    if first and _has_only_a_name(lines[first - 1], lines[first], rows):
+        first -= 1
+    if last + 1 < len(lines) and _has_only_a_name(lines[last + 1], lines[last], rows):
+        last += 1
+    above = rows[lines[first - 1].line - 1] if first else []
+    header = {j: cell for j, cell in enumerate(above) if cell != ""}
+    is_title = bool(first and not aligned and _CAPTION.match(lines[first - 1].label))
+    if is_title or len(header) < max(2, len(variables) - 1):
+        header = {}
+    if aligned:  # Headings over the labels, such as "Variable", name no column of numbers.
+        left = min(j for k in body for j in lines[k].cells)
+        header = {j: cell for j, cell in header.items() if j >= left}
+    return header, lines[first : last + 1]
 
 
-def _numbers_columns(row: Row) -> bool:
-    """Tell whether a row is a header such as "Variable, M, SD, 1, 2, 3"."""
-    counts = [_count(cell) for cell in row if is_number(cell) or _count(cell)]
+def _counts_up(cells: Row) -> bool:
+    """Tell whether the numbers among the cells are 1, 2 and so on, as column headings are."""
+    counts = [_count(cell) for cell in cells if is_number(cell) or _count(cell)]
     return len(counts) > 1 and counts == list(range(1, len(counts) + 1))
 
 
-def _same_style(rows: list[Row], bare: _Line, neighbour: _Line, aligned: bool) -> bool:
-    """Tell a variable's name with no numbers from a title or a note."""
-    row = rows[bare.line - 1]
-    return (
-        abs(bare.line - neighbour.line) == 1
-        and bool(neighbour.label)
-        and not re.match(r"(table|note|correlation|covariance)s?\b", bare.label, re.IGNORECASE)
-        and (filled(row) <= 2 or not aligned)
-    )
+def _is_faulty(line: _Line) -> bool:
+    """Tell a row of the matrix that has text among its numbers from a note."""
+    numbers = sum(map(is_number, line.cells.values()))
+    return 2 * numbers > len(line.cells) and not _CAPTION.match(line.label)
 
 
-def _variables(
-    header: dict[int, Any], lines: list[_Line], aligned: bool
-) -> tuple[list[str], list[_Line], dict[str, Row]]:
-    """Return the names, the variables' rows, and the cells of means, SDs and counts by kind."""
-    # A variable may well be called M or N: then it heads both a row and a column.
-    headings = [str(cell) for cell in header.values()]
-    shared = {line.label for line in lines} & set(headings)
-    statistics: dict[str, Row] = {}
-    variables = []
+def _has_only_a_name(line: _Line, neighbour: _Line, rows: list[Row]) -> bool:
+    """Tell the empty row at the tip of a triangle with no diagonal from a title or a note."""
+    if line.cells or len(neighbour.cells) != 1 or not neighbour.label:
+        return False
+    (cell,) = neighbour.cells.values()
+    value = number(cell, ".") or number(cell, ",") or 0.0
+    is_name = filled(rows[line.line - 1]) == 1 and not _CAPTION.match(line.label)
+    is_adjacent = abs(line.line - neighbour.line) == 1
+    return line.numbered or (is_name and is_adjacent and is_number(cell) and abs(value) < 1)
+
+
+def _take_rows(header: dict[int, Any], lines: list[_Line]) -> tuple[list[_Line], dict[str, Row]]:
+    """Part the variables' rows from the rows of means, SDs and the like."""
+    plain = [line.line for line in lines if line.numbered or not _statistic(line.label)]
+    unmatched = set(header.values())
+    variables, statistics = [], {}
     for line in lines:
-        numbered = any(map(_count, headings)) and len(line.cells) < len(lines) / 2
         kind = _statistic(line.label)
-        if kind and kind != "n" and numbered or line.label in shared:
-            kind = None
-        shared -= {line.label} if line.label in [seen.label for seen in variables] else set()
-        if kind:
-            statistics[kind] = [cell for cell in line.cells.values() if not is_missing(cell)]
-        else:
+        # A mediator may well be called M: then it lies among the variables, or heads a column.
+        if kind is None or plain[0] <= line.line <= plain[-1] or line.label in unmatched:
             variables.append(line)
-    labels = [line.label for line in variables]
-    extras = {j: kind for j, c in header.items() if (kind := _statistic(c)) and c not in labels}
-    if not any(labels) and len(header) <= len(variables):
-        extras = {}
-    columns = {j: cell for j, cell in header.items() if j not in extras}
-    if extras:
-        variables, more = _take_columns(variables, extras, max(columns, default=0), aligned)
-        statistics |= more
-    return _names(list(columns.values()), labels), variables, statistics
+            unmatched.discard(line.label)
+        else:
+            statistics[kind] = [cell for cell in line.cells.values() if not is_missing(cell)]
+    return variables, statistics
 
 
 def _take_columns(
-    lines: list[_Line], extras: dict[int, str], last_variable: int, aligned: bool
-) -> tuple[list[_Line], dict[str, Row]]:
-    """Take the columns of means, SDs and the like out of the rows."""
-    statistics: dict[str, Row] = {kind: [] for kind in extras.values()}
+    header: dict[int, Any], lines: list[_Line], aligned: bool
+) -> tuple[dict[int, Any], list[_Line], dict[str, Row]]:
+    """Take the columns of means, SDs and the like out of the header and the rows."""
+    labels = [] if _counts_up(list(header.values())) else [line.label for line in lines]
+    kinds = {j: kind for j, c in header.items() if (kind := _statistic(c)) and c not in labels}
+    if not lines[0].label and len(header) <= len(lines):
+        kinds = {}
+    header = {j: cell for j, cell in header.items() if j not in kinds}
+    edge = max(header, default=0)
+    statistics: dict[str, Row] = {kind: [] for kind in kinds.values()}
     rest = []
     for line in lines:
         cells = dict(line.cells)
-        for j in sorted(extras, key=lambda j: j if j < last_variable else -j):
-            nearest = (min if j < last_variable else max)(cells, default=j)
-            statistics[extras[j]].append(cells.pop(j if aligned else nearest, ""))
+        # Without alignment, such columns are peeled off each end of the row, outermost first.
+        for j in sorted(kinds, key=lambda j: j if j < edge else -j):
+            outermost = min(cells, default=j) if j < edge else max(cells, default=j)
+            statistics[kinds[j]].append(cells.pop(j if aligned else outermost, ""))
         rest.append(line._replace(cells=cells))
-    return rest, statistics
+    return header, rest, statistics
 
 
-def _heading(cell: Any) -> str:
-    return _line(0, [cell]).label
+def _headings(header: dict[int, Any]) -> list[str]:
+    return [name for cell in header.values() if (name := _line(0, [cell]).label)]
 
 
-def _names(headings: Row, labels: list[str]) -> list[str]:
-    """Return the variables' names. A triangle may lack its one empty row or column."""
-    headings = [name for name in map(_heading, headings) if name]
+def _labelled_both_ways(header: dict[int, Any], lines: list[_Line]) -> bool:
+    """Tell whether the same names or numbers run along the top and down the side."""
+    if all(line.numbered for line in lines) and _counts_up(list(header.values())):
+        return len(lines) - 1 <= sum(map(is_number, header.values())) <= len(lines)
+    labels = {line.label for line in lines}
+    return len(labels) == len(lines) > 1 and labels <= set(_headings(header))
+
+
+def _names(header: dict[int, Any], lines: list[_Line], aligned: bool) -> list[str]:
+    """Return the variables' names. A triangle may leave out its one empty row."""
+    headings, labels = _headings(header), [line.label for line in lines]
     if not all(labels):
         return [] if any(labels) else headings
-    if (
-        len(labels) > 1
-        and headings[-len(labels) + 1 :] == labels[:-1]
-        and len(headings) >= len(labels)
-    ):
-        return [headings[-len(labels)], *labels]
-    if len(headings) > len(labels) and headings[-len(labels) :] == labels[1:] + headings[-1:]:
-        return labels + headings[-1:] * (headings[-1] != labels[-1])
-    if len(labels) > 1 and headings[-len(labels) : -1] == labels[1:]:
-        return labels + headings[-1:]
-    if (
-        len(labels) > 1
-        and sorted(headings[-len(labels) :]) == sorted(labels) != []
-        and headings[-len(labels) :] != labels
-    ):
-        raise DataError(
-            "the matrix lists its rows and its columns in different orders. Use one order for both."
-        )
-    return labels
-
-
-def _names_both_sides(header: dict[int, Any], lines: list[_Line]) -> bool:
-    """Tell whether the same names run along the top and down the side, as only a matrix's do."""
-    labels = {line.label for line in lines}
-    return len(labels) == len(lines) > 1 and labels <= set(map(_heading, header.values()))
+    shared = [name for name in headings if name in labels]
+    if len(set(shared)) == len(labels) and shared != labels:
+        raise _NotAMatrix("its rows and its columns are in different orders")
+    if not shared:
+        return labels
+    # Without alignment, a heading before a full set of names is over the labels.
+    is_corner = not aligned and (shared == labels or headings[1:2] != labels[:1])
+    before = [] if is_corner or headings[0] in labels else headings[:1]
+    after = [] if headings[-1] in labels else headings[-1:]
+    return before + labels + after if len(shared) >= len(labels) - 1 else labels
 
 
 def _values(line: _Line, mark: str) -> list[float]:
@@ -243,13 +253,14 @@ def _values(line: _Line, mark: str) -> list[float]:
     return values
 
 
-def _square(rows: list[list[float]], lines: list[_Line], names: list[str]) -> np.ndarray:
+def _square(lines: list[_Line], names: list[str], mark: str) -> np.ndarray:
     """Lay the rows out as the full matrix or triangle that their lengths show."""
     p = len(names)
     if p < 2:
         raise _NotAMatrix("it needs the variables' names, in a header or in the first column")
     if len(set(names)) < p:
         raise _NotAMatrix(f"a name is repeated among {listing(names)}")
+    rows = [_values(line, mark) for line in lines]
     everything = np.ones((p, p), dtype=bool)
     lower, below = np.tril(everything), np.tril(everything, -1)
     lengths = [len(row) for row in rows if row]

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -11,11 +12,12 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import DataError
-from .cells import Decimal, Row, find_decimal, is_number, is_text, tidy
-from .layout import HEAD_ROWS, Options, filled, find_header, finish
-from .read_matrix import MOST_OTHER_ROWS, printed_matrix
+from .cells import MISSING_AMONG_NUMBERS, Row, find_decimal, is_number, is_text, tidy
+from .layout import HEAD_ROWS, Options, filled, find_header, finish, numeric_columns
+from .read_matrix import may_be_matrix, printed_matrix
 
 _SPACES = " "
+_BLANKS = ["NaN", *MISSING_AMONG_NUMBERS, *map(str.upper, MISSING_AMONG_NUMBERS)]
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _WORD = re.compile(r'"((?:[^"]|"")*)"|(\S+)')
 
@@ -48,38 +50,36 @@ def read_text(path: Path, options: Options, encoding: str | None) -> pd.DataFram
     records = _records(text, separator)
     first = list(islice(records, HEAD_ROWS))
     # A matrix has about as many rows as columns, and a triangle widens on the way down.
-    while len(first) < max((len(row) for _, _, row in first), default=0) + MOST_OTHER_ROWS:
-        if (record := next(records, None)) is None:
-            break
-        first.append(record)
-    head = [[tidy(cell) for cell in row] for _, _, row in first]
-    matrix = printed_matrix(head, options, aligned=separator != _SPACES)
+    while may_be_matrix([row for *_, row in first]) and (more := list(islice(records, len(first)))):
+        first += more
+    matrix = printed_matrix([row for *_, row in first], options, aligned=separator != _SPACES)
     if matrix is not None:
         return matrix
 
-    head = head[:HEAD_ROWS]
+    head = [[tidy(cell) for cell in row] for *_, row in first[:HEAD_ROWS]]
     names, start = find_header(head, options.names)
-    decimal = find_decimal(chain(*head[start:]), "," if separator == ";" else ".")
-    if options.decimal:
-        decimal = Decimal(options.decimal, known=True)
+    decimal = find_decimal(chain(*head[start:]), options.decimal, "," if separator == ";" else ".")
     offset = first[start][1] if start < len(first) else len(text)
-    quoted = text.startswith('"', offset)
-    if options.names is None and (separator != "," or quoted) and _row_names(names, head[start:]):
-        names = ["", *names]
-    body = _parse_regular(text[offset:], separator, len(names), decimal.mark)
+    quotes_text = text.count('"', 0, offset) >= 2 * len(names)
+    if options.names is None and (separator != "," or quotes_text):
+        names = [""] * _has_row_names(names, head[start:]) + names
+    numeric = numeric_columns(head[start:])
+    kinds = [j in numeric for j in range(len(names))]
+    body = _parse_regular(text, offset, separator, kinds, decimal.mark)
     if body is None:
-        body = _parse_irregular(chain(first[start:], records), len(names))
-    if text.startswith('"') and '"NA"' not in text:
+        body = _parse_irregular(chain(first[start:], records), names)
+    if quotes_text and '"NA"' not in text:
         # R quotes all text, so its bare NA is a missing value among text too.
-        body = body.apply(lambda column: column.mask(column == "NA"))
-    return finish(body, names, start, decimal)
+        for j in body.select_dtypes(exclude=["number", "bool"]):
+            body[j] = body[j].mask(body[j] == "NA")
+    return finish(body, names, decimal)
 
 
 def _find_separator(text: str) -> tuple[str, str]:
     """Return the text, with any "sep=;" line emptied, and its separator."""
     if stated := re.match(r'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):
         return text[stated.end() :], stated[1]
-    lines = list(islice((m[0] for m in _LINE.finditer(text) if m[0].strip()), 40))
+    lines = list(islice((m[0][:5000] for m in _LINE.finditer(text) if m[0].strip()), 40))
 
     def evidence(separator: str) -> tuple[int, int]:
         # The right separator leaves the most digits in cells that are numbers.
@@ -131,7 +131,7 @@ def _records(text: str, separator: str) -> Iterator[tuple[int, int, Row]]:
         ) from None
 
 
-def _row_names(names: list[str], rows: list[Row]) -> bool:
+def _has_row_names(names: list[str], rows: list[Row]) -> bool:
     """Tell whether each row starts with a name that the header lacks, as R's write.table does."""
     rows = [row for row in rows if row]
     return (
@@ -141,30 +141,55 @@ def _row_names(names: list[str], rows: list[Row]) -> bool:
     )
 
 
-def _parse_regular(text: str, separator: str, width: int, mark: str) -> pd.DataFrame | None:
-    """Parse at full speed, or return None unless every row has `width` cells."""
-    import pyarrow
-    from pyarrow import csv as arrow_csv
+class _Tail(io.TextIOBase):
+    """Serves a text from an offset without copying it whole, and counts the separators served."""
 
-    has_quotes = '"' in text
-    if separator == _SPACES or (has_quotes and (text.count('"') % 2 or f'{separator} "' in text)):
+    def __init__(self, text: str, offset: int, separator: str) -> None:
+        self._text, self._offset, self._separator = text, offset, separator
+        self.separators = 0
+
+    def read(self, size: int | None = -1) -> str:
+        end = len(self._text) if size is None or size < 0 else self._offset + size
+        piece, self._offset = self._text[self._offset : end], end
+        self.separators += piece.count(self._separator)
+        return piece
+
+
+def _parse_regular(
+    text: str, offset: int, separator: str, numeric: list[bool], mark: str
+) -> pd.DataFrame | None:
+    """Parse at full speed, or return None unless every row has a cell for each of `numeric`."""
+    if separator == _SPACES:
         return None
+    tail = _Tail(text, offset, separator)
     try:
-        table = arrow_csv.read_csv(
-            io.BytesIO(text.encode()),
-            arrow_csv.ReadOptions(column_names=[str(j) for j in range(width)], use_threads=False),
-            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes),
-            arrow_csv.ConvertOptions(
-                null_values=["", "NA", ".", "N/A", "n/a", "#N/A", "NULL"], decimal_point=mark
-            ),
-        )
-    except pyarrow.ArrowInvalid:
+        # Columns of mixed type are sorted out later, cell by cell.
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            body = pd.read_csv(
+                tail,
+                sep=separator,
+                header=None,
+                decimal=mark,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values={j: _BLANKS if numbers else [""] for j, numbers in enumerate(numeric)},
+                dtype={j: str for j, numbers in enumerate(numeric) if not numbers},
+            )
+    except (pd.errors.ParserError, pd.errors.EmptyDataError):
         return None
-    return table.to_pandas(use_threads=False, split_blocks=False)
+    # pandas pads short rows in silence, so account for every separator.
+    surplus = tail.separators - len(body) * (len(numeric) - 1)
+    if surplus or text.find('"', offset) >= 0:
+        for j in body.select_dtypes(exclude=["number", "bool"]):
+            cells = body[j].astype("string[pyarrow]")
+            holders = cells[cells.str.contains(separator, regex=False, na=False)]
+            surplus -= holders.str.count(re.escape(separator)).sum()
+    return body if body.shape[1] == len(numeric) and not surplus else None
 
 
-def _parse_irregular(records: Iterable[tuple[int, int, Row]], width: int) -> pd.DataFrame:
+def _parse_irregular(records: Iterable[tuple[int, int, Row]], names: list[str]) -> pd.DataFrame:
     """Parse row by row. Only blank lines, trailing separators and final notes may be ragged."""
+    width = len(names)
     rows: list[Row] = []
     ragged = None
     for line, _, row in records:
@@ -172,13 +197,13 @@ def _parse_irregular(records: Iterable[tuple[int, int, Row]], width: int) -> pd.
             row = [tidy(cell) for cell in row]
             if not filled(row):
                 continue
-            if len(row) < width or filled(row[width:]):
+            if any(names[len(row) :]) or filled(row[width:]):
                 ragged = ragged or _ragged(line, row, width)
                 if is_text(row[0]) and not any(map(is_number, row)):
                     continue
         if ragged and filled(row):
             raise ragged
-        rows.append(row[:width])
+        rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
     return pd.DataFrame(rows, columns=range(width), dtype=object)
 
 

@@ -6,27 +6,25 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import DataError, listing, suggestion
-from .cells import Decimal, Row, find_decimal, is_number, tidy
+from .cells import Row, find_decimal, is_number, tidy
 from .layout import HEAD_ROWS, Options, filled, find_header, finish
-from .read_matrix import MOST_OTHER_ROWS, printed_matrix
+from .read_matrix import printed_matrix
 
 
 def read_workbook(path: Path, options: Options, sheet: str | int | None) -> pd.DataFrame:
     """Read the chosen sheet, or the only one that holds a table of numbers."""
     rows = _sheet_rows(path, sheet)
     width = len(rows[0]) if rows else 0
-    head = [[tidy(cell) for cell in row] for row in rows[: max(HEAD_ROWS, width + MOST_OTHER_ROWS)]]
-    matrix = printed_matrix(head, options, aligned=True)
+    matrix = printed_matrix(rows, options, aligned=True)
     if matrix is not None:
         return matrix
-    names, start = find_header(head[:HEAD_ROWS], options.names)
+    head = [[tidy(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+    names, start = find_header(head, options.names)
     if len(names) != width:
         raise DataError(f"the sheet has {width} columns, but names= lists {len(names)}.")
-    decimal = find_decimal(chain(*head[start:HEAD_ROWS]), ".")
-    if options.decimal:
-        decimal = Decimal(options.decimal, known=True)
-    body = pd.DataFrame(rows[start:], dtype=object)
-    return finish(body.mask(body == "").apply(_narrowed), names, start, decimal)
+    decimal = find_decimal(chain(*head[start:]), options.decimal)
+    body = pd.DataFrame(rows[start:], columns=range(width), dtype=object)
+    return finish(body.mask(body == "").apply(_narrowed), names, decimal)
 
 
 def _narrowed(column: pd.Series) -> pd.Series:
@@ -41,16 +39,15 @@ def _sheet_rows(path: Path, sheet: str | int | None) -> list[Row]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
-        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+        with path.open("rb") as stream:
+            book = CalamineWorkbook.from_filelike(stream)
             sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
             if sheet is None:
                 names = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
             else:
                 names = [_sheet_name(sheet, [each.name for each in sheets])]
-            grids = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                for name in names
-            }
+            chosen = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            grids = {each.name: each.to_python(skip_empty_area=False) for each in chosen}
     except CalamineError as error:
         raise DataError(
             f"this is not a workbook that can be opened ({error}). Save it again, without a "
