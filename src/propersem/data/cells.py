@@ -129,7 +129,7 @@ def convert(column: pd.Series, decimal: Decimal) -> tuple[Any, int | None]:
 
 def _is_mostly_text(column: pd.Series) -> bool:
     """Judge from cells spread over the column, so that a long column costs no more."""
-    present = column.dropna()
+    present = column.dropna() if column.hasnans else column
     sample = [tidy(cell) for cell in present.iloc[:: len(present) // 200 + 1].tolist()]
     return sum(map(is_text, sample)) > sum(map(is_number, sample))
 
@@ -138,9 +138,12 @@ def _levels(column: pd.Series) -> pd.Series:
     """Tidy a column of text. Only the cells that need it leave compiled code."""
     if column.dtype == object:
         column = column.map(str, na_action="ignore")
-    untidy = column.astype("string[pyarrow]").str.contains(_UNTIDY, na=False).to_numpy(bool)
-    odd = column[untidy].unique().tolist()
-    mended = {cell: None if tidy(cell).casefold() in _ALWAYS_MISSING else tidy(cell) for cell in odd}
+    few = column.iloc[:1000].nunique() < 500
+    cells = pd.Series(column.unique() if few else column, dtype="string[pyarrow]")
+    odd = cells[cells.str.contains(_UNTIDY, na=False)].unique().tolist()
+    mended = {
+        cell: None if tidy(cell).casefold() in _ALWAYS_MISSING else tidy(cell) for cell in odd
+    }
     changed = {cell: level for cell, level in mended.items() if level != cell}
     if changed:
         column = column.mask(column.isin(changed), column.map(changed))

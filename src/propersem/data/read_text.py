@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ..errors import DataError
@@ -68,10 +69,10 @@ def read_text(path: Path, options: Options, encoding: str | None) -> pd.DataFram
     body = _parse_regular(text, offset, separator, kinds, decimal.mark)
     if body is None:
         body = _parse_irregular(chain(first[start:], records), names)
-    if quotes_text and '"NA"' not in text:
-        # R quotes all text, so its bare NA is a missing value among text too.
-        for j in body.select_dtypes(exclude=["number", "bool"]):
-            body[j] = body[j].mask(body[j] == "NA")
+    # R quotes all text, so its bare NA is a missing value among text too.
+    for j in _text_columns(body) if quotes_text else []:
+        if (is_na := body[j] == "NA").any() and '"NA"' not in text:
+            body[j] = body[j].mask(is_na)
     return finish(body, names, decimal)
 
 
@@ -141,6 +142,10 @@ def _has_row_names(names: list[str], rows: list[Row]) -> bool:
     )
 
 
+def _text_columns(body: pd.DataFrame) -> list[int]:
+    return [j for j, dtype in enumerate(body.dtypes) if dtype.kind == "O"]
+
+
 class _Tail(io.TextIOBase):
     """Serves a text from an offset without copying it whole, and counts the separators served."""
 
@@ -151,7 +156,9 @@ class _Tail(io.TextIOBase):
     def read(self, size: int | None = -1) -> str:
         end = len(self._text) if size is None or size < 0 else self._offset + size
         piece, self._offset = self._text[self._offset : end], end
-        self.separators += piece.count(self._separator)
+        # Several times faster than str.count where separators are dense.
+        codes = np.frombuffer(piece.encode("latin-1", "replace"), np.uint8)
+        self.separators += int(np.count_nonzero(codes == ord(self._separator)))
         return piece
 
 
@@ -173,14 +180,13 @@ def _parse_regular(
                 skipinitialspace=True,
                 keep_default_na=False,
                 na_values={j: _BLANKS if numbers else [""] for j, numbers in enumerate(numeric)},
-                dtype={j: str for j, numbers in enumerate(numeric) if not numbers},
             )
     except (pd.errors.ParserError, pd.errors.EmptyDataError):
         return None
     # pandas pads short rows in silence, so account for every separator.
     surplus = tail.separators - len(body) * (len(numeric) - 1)
-    if surplus or text.find('"', offset) >= 0:
-        for j in body.select_dtypes(exclude=["number", "bool"]):
+    if surplus or body.iloc[:, -1].hasnans:
+        for j in _text_columns(body):
             cells = body[j].astype("string[pyarrow]")
             holders = cells[cells.str.contains(separator, regex=False, na=False)]
             surplus -= holders.str.count(re.escape(separator)).sum()
