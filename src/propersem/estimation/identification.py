@@ -4,6 +4,8 @@ The test is the rank of the information at random values, not at the estimate: a
 only weakly identified in this sample is what a penalty is for.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from propersem.errors import ModelError, listing
@@ -19,10 +21,8 @@ def check_identified(problem: Problem) -> None:
     """Raise a ModelError that names the parameters that are not identified, if there are any."""
     null = np.zeros((problem.table.n_free, 0))
     for trial in range(_TRIALS):
-        theta, information = probes.generic_information(
-            problem.ram, problem.data, problem.constraints, trial
-        )
-        if not len(theta):  # no admissible values, which the fit will report
+        theta, information = _generic_information(problem, trial)
+        if information is None:  # no admissible values, which the fit will report
             continue
         information = information * problem.unit * problem.unit[:, None]
         if problem.table.constraints:
@@ -38,6 +38,20 @@ def check_identified(problem: Problem) -> None:
             null = vectors[:, values < 2 * _NULL]
     if null.size:
         raise _not_identified(problem, null)
+
+
+def _generic_information(problem: Problem, seed: int) -> tuple[Array, Array | None]:
+    """Return random admissible values, and the expected Hessian there."""
+    if problem.table.covariates and problem.ram.has_means:  # a large mean would cost digits
+        sd = np.sqrt(np.diagonal(problem.data.cov, axis1=1, axis2=2))
+        mean = sd * np.random.default_rng(seed).uniform(1, 3, sd.shape)
+        problem = replace(problem, data=problem.data._replace(mean=mean))
+    for retreats in (0, 1, 2, 4, 8, 16, 32, 64):
+        theta = probes.generic_values(problem.ram, problem.unit, seed, retreats)
+        found = problem.evaluate(theta)
+        if found.value < np.inf:
+            return theta, found.fisher
+    return theta, None
 
 
 def _not_identified(problem: Problem, null: Array) -> ModelError:

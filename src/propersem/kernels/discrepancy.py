@@ -10,6 +10,7 @@ from typing import Any
 from numba.extending import overload
 
 from .arrays import Array, NormalData, Ram, Scratch, SquaresData
+from .jit import DEFERRED
 from .normal import normal_discrepancy
 from .squares import squares_discrepancy
 
@@ -21,7 +22,7 @@ def discrepancy(ram: Ram, data: Any, theta: Array, order: int, s: Scratch) -> fl
     raise TypeError("only kernels can call this")
 
 
-@overload(discrepancy, inline="always")
+@overload(discrepancy, jit_options={**DEFERRED, "no_cfunc_wrapper": True, "_nrt": False})
 def _choose(ram, data, theta, order, s):  # type: ignore[no-untyped-def]
     chosen = _KERNELS[data.instance_class]
     return lambda ram, data, theta, order, s: chosen(ram, data, theta, order, s)

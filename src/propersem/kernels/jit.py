@@ -1,13 +1,14 @@
 """Decorators that compile kernels and cache them on disk.
 
-`kernel` can be called from Python. `inner` and `lean` can be called only from other kernels,
-which spares their wrappers' compile time. `lean` may not allocate or return arrays, and in
-exchange counts no references.
+`kernel` can be called from Python, and from other kernels. `inner` and `lean` can be called only
+from kernels, and are optimised and cached as part of them. `lean` may not allocate or return
+arrays, and in exchange counts no references.
 """
 
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -15,12 +16,14 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
 OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-_UNWRAPPED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 @cache
@@ -31,37 +34,65 @@ def _digest(module: str) -> str:
     return sha256((source + "".join(map(_digest, imported))).encode()).hexdigest()[:12]
 
 
+class _Unoptimised(JITCodeLibrary):
+    """Code that waits to be optimised as part of the kernel that calls it.
+
+    numba would optimise a function, and make its machine code, again at every level above it.
+    Should numba rename these hooks, compiling gets slower but stays right.
+    """
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # sets aside the copy that callers take
+        for function in self.get_defined_functions():
+            function.linkage = "available_externally"  # for which LLVM makes no machine code
+        super()._finalize_final_module()
+
+
+class _Deferring(Compiler):
+    """numba's usual pipeline, writing into an `_Unoptimised`."""
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Unoptimised(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+DEFERRED = {"no_cpython_wrapper": True, "pipeline_class": _Deferring}
+
+
 def _compile(function: Function, **options: Any) -> Function:
     # numba checks only a function's own file, and would serve stale code after an edit to a
     # callee's. It names cache files after the function, so the digest goes in the name.
     function.__qualname__ += "_" + _digest(function.__module__.rpartition(".")[2])
-    try:
-        return numba.njit(cache=True, **OPTIONS, **options)(function)
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return numba.njit(**OPTIONS, **options)(function)
+    dispatcher = numba.njit(**OPTIONS, no_cfunc_wrapper=True, **options)(function)
+    # Each literal argument, such as order=2, would otherwise compile a copy of its own.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template(tuple(map(unliteral, args)), kws)
+    return dispatcher
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
-    return _compile(function, _nrt=True, no_cfunc_wrapper=True)
+    """Compile a function that Python calls, and keep it on disk."""
+    dispatcher: Any = _compile(function, _nrt=True)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
+        dispatcher.enable_caching()
+    return dispatcher
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return _compile(function, _nrt=True, **_UNWRAPPED)
+    return _compile(function, _nrt=True, **DEFERRED)
 
 
 def lean(function: Function) -> Function:
     """Compile a function that only kernels call and that allocates nothing."""
-    return _compile(function, _nrt=False, **_UNWRAPPED)
-
-
-def inlined(function: Function) -> Function:
-    """Compile a function as part of its caller.
-
-    numba optimises a callee again for every level above it, so thin levels are worth saving.
-    """
-    return _compile(function, _nrt=True, inline="always", **_UNWRAPPED)
+    return _compile(function, _nrt=False, **DEFERRED)
 
 
 class _Notice(event.Listener):

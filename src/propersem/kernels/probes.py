@@ -1,11 +1,10 @@
 """What Python asks of a model at given parameter values: derivatives and implied moments."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from .arrays import COVARIANCE, FROM_SAMPLE, INTERCEPT, REGRESSION, Array, Constraints, Prior, Ram
+from .arrays import COVARIANCE, REGRESSION, Array, Constraints, Prior, Ram
 from .jit import kernel
 from .linalg import assign, copy
 from .objective import new_task, objective
@@ -26,25 +25,18 @@ def evaluate(
 
 
 @kernel
-def generic_information(
-    ram: Ram, data: Any, constraints: Constraints, seed: int
-) -> tuple[Array, Array]:
-    """Return random admissible values and the expected Hessian there; no values if none is found."""
-    task = new_task(ram, data, constraints)
+def generic_values(ram: Ram, unit: Array, seed: int, retreats: int) -> Array:
+    """Return random parameter values, moved `retreats` steps towards uncorrelated variables."""
     theta = np.zeros(ram.n_free)
     for c in range(len(ram.cells)):
-        cell = task.ram.cells[c]
-        draw = noise(seed, cell.slot if cell.slot >= 0 else -c)
+        cell = ram.cells[c]
         if cell.slot >= 0:
-            size = 0.2 if cell.kind == REGRESSION or (cell.kind == COVARIANCE and cell.row != cell.col) else 0.7
-            theta[cell.slot] = task.unit[cell.slot] * size * (1.0 + 0.6 * draw)
-        elif cell.slot == FROM_SAMPLE and cell.kind == INTERCEPT:  # a large mean costs digits
-            cell.value = (draw + 2.0) * math.sqrt(data.cov[0, cell.row, cell.row])
-    for _ in range(60):
-        if objective(task, theta, 2) < np.inf:
-            return theta, task.scratch.fisher
-        retreat(ram, task.unit, theta)
-    return theta[:0], task.scratch.fisher
+            weak = cell.kind == REGRESSION or (cell.kind == COVARIANCE and cell.row != cell.col)
+            size = (0.2 if weak else 0.7) * (1.0 + 0.6 * noise(seed, cell.slot))
+            theta[cell.slot] = unit[cell.slot] * size
+    for _ in range(retreats):
+        retreat(ram, unit, theta)
+    return theta
 
 
 @kernel

@@ -22,7 +22,7 @@ from .arrays import (
     Rule,
     Solution,
 )
-from .jit import inlined, kernel
+from .jit import inner, kernel
 from .linalg import assign
 from .modes import WARM, find_mode
 from .objective import Task, new_task
@@ -45,7 +45,7 @@ LINE_POINTS = 30
 PATH_ROWS = 120
 
 
-@inlined
+@inner
 def _visit(task: Task, rule: Rule, hyper: Array, origin: Array, warm: bool, row: Array) -> None:
     """Find the mode at these hyper-parameters, starting from the row `origin`, and record it."""
     theta = row[HYPER + len(hyper) :]
@@ -58,7 +58,7 @@ def _visit(task: Task, rule: Rule, hyper: Array, origin: Array, warm: bool, row:
         row[GBIC], row[LOG_DET] = criterion(task, theta, value)
 
 
-@inlined
+@inner
 def _by_gbic(task: Task, rule: Rule, path: Array) -> tuple[int, int]:
     """Minimise GBIC along all missing hypers at once, then along each in turn."""
     data, size = task.data, len(rule.hyper)
@@ -93,7 +93,7 @@ def _by_gbic(task: Task, rule: Rule, path: Array) -> tuple[int, int]:
     return best, count
 
 
-@inlined
+@inner
 def _by_ladder(task: Task, rule: Rule, path: Array) -> tuple[int, int]:
     """Take 0, or else the lowest half-decade, that gives a proper fit."""
     hyper = rule.hyper.copy()
