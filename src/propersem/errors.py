@@ -1,7 +1,10 @@
 """The errors that bad input raises, and the wording they share."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
+from types import FrameType
 
 
 class SemError(ValueError):
@@ -14,6 +17,19 @@ class ModelError(SemError):
 
 class DataError(SemError):
     """A fault in the data."""
+
+
+class SemWarning(UserWarning):
+    """A result that should not be used without a second look."""
+
+
+def warn(message: str) -> None:
+    """Issue a SemWarning that points at the user's own line."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(f"{__package__}."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, SemWarning, stacklevel=level)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

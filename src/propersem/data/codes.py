@@ -78,7 +78,7 @@ def _blanked(column: pd.Series, given: Any) -> pd.Series:
     numbers = [value for word in words if (value := number(word, ".")) is not None]
     if column.dtype.kind in "iuf":
         # Stata and Parquet may store -99.9 in single precision.
-        single = np.float32(numbers).tolist()
+        single = np.array(numbers, np.float32).tolist()
         return column.mask(column.isin(numbers + single))
     column = column.mask(column.isin(words + numbers))
     # The codes may have been all that kept a column from being numeric.

@@ -41,7 +41,9 @@ def match_names(wanted: Mapping[str, int], header: list[Any], where: str = "the 
     Letter case and padding may differ, where that leaves no doubt.
     """
     present = set(header)
-    matched = [name if name in present else _loosely(name, wanted[name], header, where) for name in wanted]
+    matched = [
+        name if name in present else _loosely(name, wanted[name], header, where) for name in wanted
+    ]
     if len(present) < len(header):
         for name in matched:
             if header.count(name) > 1:

@@ -37,7 +37,9 @@ class Matrices:
 def gather_matrices(sample_cov: Any, sample_nobs: Any, sample_mean: Any) -> Matrices:
     """Accept one matrix or a list or dict of them, with sizes and means to match."""
     if isinstance(sample_cov, Mapping | list | tuple):
-        given = dict(sample_cov) if isinstance(sample_cov, Mapping) else dict(enumerate(sample_cov, 1))
+        given = (
+            dict(sample_cov) if isinstance(sample_cov, Mapping) else dict(enumerate(sample_cov, 1))
+        )
         sizes = _by_group(sample_nobs, given, "sample_nobs")
         means = _by_group(sample_mean, given, "sample_mean")
     else:
@@ -47,7 +49,9 @@ def gather_matrices(sample_cov: Any, sample_nobs: Any, sample_mean: Any) -> Matr
     means = [cov.attrs.get("mean") if m is None else m for cov, m in zip(covs, means, strict=True)]
     for size in sizes or [None]:
         if not (isinstance(size, Real) and float(size).is_integer()):
-            raise DataError(f"A covariance matrix needs its number of rows as sample_nobs, not {size!r}.")
+            raise DataError(
+                f"A covariance matrix needs its number of rows as sample_nobs, not {size!r}."
+            )
     complete = all(mean is not None for mean in means)
     return Matrices(list(map(str, given)), covs, list(map(int, sizes)), means if complete else None)
 
@@ -81,7 +85,9 @@ def sample_from_matrices(given: Matrices, wanted: Mapping[str, int], options: Op
     """Return the sample of the `wanted` variables, each of which comes with its line in the model."""
     names, groups, sizes = tuple(wanted), len(given.covs), np.array(given.sizes)
     p, counted = len(names), sizes - options.unbiased
-    blocks = empty_blocks(counted.sum(), np.arange(groups + 1), np.zeros((groups, p), bool), np.full(groups, p + 1))
+    blocks = empty_blocks(
+        counted.sum(), np.arange(groups + 1), np.zeros((groups, p), bool), np.full(groups, p + 1)
+    )
     for g, frame in enumerate(given.covs):
         where, header = in_group(given.labels, g), frame.columns.tolist()
         matched = match_names(wanted, header, "the covariance matrix")
@@ -93,7 +99,9 @@ def sample_from_matrices(given: Matrices, wanted: Mapping[str, int], options: Op
         if given.means is not None:
             blocks.mean[g] = blocks.centre[g] = _means(given.means[g], wanted, header)
     blocks.share[:] = counted / counted.sum()
-    return Sample(names, tuple(given.labels), tuple(given.sizes), blocks, None, saturated_discrepancy(blocks))
+    return Sample(
+        names, tuple(given.labels), tuple(given.sizes), blocks, None, saturated_discrepancy(blocks)
+    )
 
 
 def _symmetric(frame: pd.DataFrame, names: Sequence[Any]) -> Array:

@@ -1,6 +1,7 @@
 """A Sample from raw rows."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -66,14 +67,20 @@ def sample_from_frame(
             keep &= ~lost
     positions = np.flatnonzero(keep)
     try:
-        rows, sizes, blocks = arrange(columns, positions, group, len(labels), weights, clusters, frame.index, options)
+        rows, sizes, blocks = arrange(
+            columns, positions, group, len(labels), weights, clusters, frame.index, options
+        )
         saturated = fill_blocks(rows, sizes, blocks, names, labels, options)
     except DataError as error:
         if not dropped:
             raise
-        raise DataError(f"{error} Dropped: {listing(f'{n} {why}' for n, why in dropped)}.") from None
+        raise DataError(
+            f"{error} Dropped: {listing(f'{n} {why}' for n, why in dropped)}."
+        ) from None
     notes, warnings = _gaps(blocks, saturated, names), _codes(columns, names)
-    return Sample(names, tuple(labels), sizes, blocks, rows, saturated, tuple(dropped), notes, warnings)
+    return Sample(
+        names, tuple(labels), sizes, blocks, rows, saturated, tuple(dropped), notes, warnings
+    )
 
 
 def _weights(frame: pd.DataFrame, name: str | None) -> Array | None:
@@ -97,7 +104,7 @@ def _reasons_to_drop(
     missing = np.isnan(columns)
     if (absent := missing.all(axis=1)).any():
         raise DataError(f"Column {names[int(absent.argmax())]!r} has no values.")
-    reasons = {"empty": missing.all(axis=0)}
+    reasons: dict[str, Any] = {"empty": missing.all(axis=0)}
     if not options.fiml:
         reasons["with a missing value (missing='ml' keeps them)"] = missing.any(axis=0)
     elif options.fixed_x and options.missing == "ml":
@@ -179,7 +186,10 @@ def fill_blocks(
         if not (np.diagonal(cov) > 0).all():
             raise singular_error(cov, names, where)
         # The complete rows come first. A dependence among enough of them is no accident.
-        root, count = blocks.roots[blocks.first_root[b] : blocks.first_root[b + 1]], np.diff(rows.first_row)[b]
+        root, count = (
+            blocks.roots[blocks.first_root[b] : blocks.first_root[b + 1]],
+            np.diff(rows.first_row)[b],
+        )
         telling = not incomplete or (count > 2 * len(names) and not blocks.missing[b].any())
         if telling and not root[-1].any():
             raise singular_error(root.T @ root if incomplete else cov, names, where)
@@ -190,10 +200,14 @@ def _gaps(blocks: NormalData, saturated: float, names: Sequence[str]) -> tuple[s
     """Say what missing cells keep the saturated model from estimating."""
     notes = []
     if np.isnan(saturated):
-        notes.append("Too few rows are complete to fit the saturated model, so there is no chi-square.")
+        notes.append(
+            "Too few rows are complete to fit the saturated model, so there is no chi-square."
+        )
     for g in range(len(blocks.cov) if blocks.missing.any() else 0):
         seen = ~blocks.missing[blocks.first_block[g] : blocks.first_block[g + 1]] * 1.0
-        if pairs := [f"{names[i]} and {names[j]}" for i, j in np.argwhere(np.triu(seen.T @ seen == 0))]:
+        if pairs := [
+            f"{names[i]} and {names[j]}" for i, j in np.argwhere(np.triu(seen.T @ seen == 0))
+        ]:
             notes.append(
                 f"No row has both of {listing(pairs, 4)}. The degrees of freedom still count "
                 "those covariances, as in lavaan."

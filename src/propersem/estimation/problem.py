@@ -9,7 +9,15 @@ import numpy as np
 from propersem.data.sample import Sample
 from propersem.estimation.discrepancies import discrepancy_data
 from propersem.kernels import probes
-from propersem.kernels.arrays import COVARIANCE, FROM_SAMPLE, INTERCEPT, Array, Constraints, Prior, Ram
+from propersem.kernels.arrays import (
+    COVARIANCE,
+    FROM_SAMPLE,
+    INTERCEPT,
+    Array,
+    Constraints,
+    Prior,
+    Ram,
+)
 from propersem.kernels.expressions import run_programs
 from propersem.kernels.ram import bind_covariates
 from propersem.kernels.scales import parameter_units
@@ -47,7 +55,9 @@ class Problem:
         data, gain = discrepancy_data(table, sample, options)
         if table.covariates:
             bind_covariates(ram, data.cov, data.mean)
-        constraints = encode([c.program for c in table.constraints], (c.equality for c in table.constraints))
+        constraints = encode(
+            [c.program for c in table.constraints], (c.equality for c in table.constraints)
+        )
         return cls(table, sample, options, ram, cell_of_row, constraints, data, gain)
 
     def evaluate(self, theta: Array, order: int = 2, prior: Prior | None = None) -> Evaluation:
@@ -55,12 +65,19 @@ class Problem:
         if prior is None:
             flat = np.zeros(len(theta))
             prior = Prior(flat, flat, flat, flat, np.zeros(1))
-        return Evaluation(*probes.evaluate(self.ram, self.data, self.constraints, prior, theta, order))
+        return Evaluation(
+            *probes.evaluate(self.ram, self.data, self.constraints, prior, theta, order)
+        )
 
     @cached_property
     def unit(self) -> Array:
         """Each parameter's natural size."""
         return parameter_units(self.ram, self.data.cov)
+
+    @cached_property
+    def slot_of_row(self) -> Array:
+        """Each table row's slot, which is negative if the row is not free."""
+        return np.array([row.slot for row in self.table.rows], np.int64)
 
     @cached_property
     def first_rows(self) -> Array:
@@ -112,5 +129,7 @@ class Problem:
         size = np.linalg.norm(jacobian, axis=1)
         active = self.constraints.equality | (inequalities & (np.abs(values[0]) < 1e-7 * size))
         active &= size > 0
-        _, strength, basis = np.linalg.svd(jacobian[active] / size[active, None], full_matrices=False)
+        _, strength, basis = np.linalg.svd(
+            jacobian[active] / size[active, None], full_matrices=False
+        )
         return basis[strength > 1e-8]

@@ -1,13 +1,12 @@
 """From model text, data and options to a Problem."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 from propersem.data.columns import as_frame
 from propersem.data.from_moments import gather_matrices, sample_from_matrices
 from propersem.data.from_rows import group_levels, sample_from_frame
-from propersem.errors import DataError, ModelError
+from propersem.errors import DataError, ModelError, warn
 from propersem.estimation.identification import check_identified
 from propersem.estimation.problem import Problem
 from propersem.model.build import TableSpec, build_table, movable_markers
@@ -33,7 +32,9 @@ class Setup:
         if not options.bad_marker_crit:
             return None
         candidates = movable_markers(self.syntax, self.spec)
-        markers = choose_markers(candidates, problem.data.cov, sample.names, options.bad_marker_crit)
+        markers = choose_markers(
+            candidates, problem.data.cov, sample.names, options.bad_marker_crit
+        )
         if not markers:
             return None
         table = build_table(self.syntax, replace(self.spec, markers=markers))
@@ -49,7 +50,9 @@ class Setup:
 def set_up(kind: str, model: str, data: Any, given: dict[str, Any]) -> Setup:
     """Read the model and the data. `given` holds the options, and any sample_cov and its kin."""
     given = dict(given)
-    cov, nobs, mean = (given.pop(name, None) for name in ("sample_cov", "sample_nobs", "sample_mean"))
+    cov, nobs, mean = (
+        given.pop(name, None) for name in ("sample_cov", "sample_nobs", "sample_mean")
+    )
     options, syntax = resolve_options(kind, given), parse(model)
     if (data is None) == (cov is None):
         raise DataError("Give either data, or sample_cov with sample_nobs.")
@@ -65,13 +68,15 @@ def set_up(kind: str, model: str, data: Any, given: dict[str, Any]) -> Setup:
         sample = sample_from_matrices(matrices, _wanted(syntax, table), options)
     else:
         if nobs is not None or mean is not None or given.get("sample_cov_rescale") is not None:
-            raise DataError("sample_nobs, sample_mean and sample_cov_rescale go with sample_cov, not with raw data.")
+            raise DataError(
+                "sample_nobs, sample_mean and sample_cov_rescale go with sample_cov, not with raw data."
+            )
         groups = group_levels(frame, options.group)
         spec = _spec(options, len(groups[1]), len(groups[1]) > 1)
         table = build_table(syntax, spec)
         sample = sample_from_frame(frame, _wanted(syntax, table), table.covariates, groups, options)
     for message in sample.warnings:
-        warnings.warn(message, stacklevel=4)
+        warn(message)
     problem = Problem.of(table, sample, options)
     check_identified(problem)
     return Setup(problem, syntax, spec)

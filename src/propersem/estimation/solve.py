@@ -41,7 +41,16 @@ def solve_problem(problem: Problem, plan: Plan) -> Estimate:
         return Estimate(problem, found.theta, found.state)
     plain = Estimate(problem, found.plain_theta, found.plain_state) if plan.only_if_needed else None
     path = found.path.copy()  # a view would keep the room for a far longer path
-    return Estimate(problem, found.theta.copy(), found.state, plan.penalty, found.prior, path, found.chosen, plain)
+    return Estimate(
+        problem,
+        found.theta.copy(),
+        found.state,
+        plan.penalty,
+        found.prior,
+        path,
+        found.chosen,
+        plain,
+    )
 
 
 def solve(setup: Setup, plan: Plan) -> Estimate:

@@ -56,7 +56,9 @@ def _weighted_moments(
         for i in range(p):
             shift, summed = columns[i, 0], 0.0  # about the first row, so offsets cost no digits
             for r in range(size):
-                buffer[i, r] = 0.0 if missing[i] else root[r] * (columns[i, np.uintp(start + r)] - shift)
+                buffer[i, r] = (
+                    0.0 if missing[i] else root[r] * (columns[i, np.uintp(start + r)] - shift)
+                )
                 summed += root[r] * buffer[i, r]
             mean[i] += summed
             for j in range(i + 1):
@@ -75,7 +77,9 @@ def _weighted_moments(
 
 
 @kernel
-def summarise(columns: Array, weights: Array, first_row: Array, unbiased: int, data: NormalData) -> bool:
+def summarise(
+    columns: Array, weights: Array, first_row: Array, unbiased: int, data: NormalData
+) -> bool:
     """Fill `data` from columns (p, n) whose rows first_row[b] onwards belong to block b.
 
     `unbiased` is 1 for the divisor n - 1. Return whether each group is one complete block of full

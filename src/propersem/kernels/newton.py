@@ -89,8 +89,9 @@ def minimise(task: Task, theta: Array, iterations: int) -> float:
             for j in range(k):
                 theta[j] += step[j]
             stiffness = min(10.0 * stiffness, 1e7)
-            if not constrained or VIOLATION > tighten(
-                task.constraints, task.pull, theta, task.unit, stiffness
+            if (
+                not constrained
+                or tighten(task.constraints, task.pull, theta, task.unit, stiffness) < VIOLATION
             ):
                 return value - 0.5 * decrement
             value = objective(task, theta, 2)

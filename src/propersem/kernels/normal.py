@@ -44,7 +44,9 @@ def _fill_rows(data: NormalData, b: int, has_means: int, mean: Array, T: Array) 
 
 
 @lean
-def add_block(data: NormalData, b: int, has_means: int, mean: Array, order: int, small: Array) -> float:
+def add_block(
+    data: NormalData, b: int, has_means: int, mean: Array, order: int, small: Array
+) -> float:
     """Return block b's discrepancy less log|Σ|, given Σ⁻¹ in small[INVERSE].
 
     From order 1, also leave its K and KSK in `small`, and add its share of K - KSK to the slope.

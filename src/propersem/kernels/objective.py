@@ -45,7 +45,9 @@ def new_task(ram: Ram, data: Any, constraints: Constraints) -> Task:
     )
     bind_covariates(own, data.cov, data.mean)
     unit, pull = parameter_units(own, data.cov), np.zeros((2, len(constraints.equality)))
-    return Task(own, data, constraints, flat_prior(k), new_scratch(own), unit, pull, np.zeros((k, k)))
+    return Task(
+        own, data, constraints, flat_prior(k), new_scratch(own), unit, pull, np.zeros((k, k))
+    )
 
 
 @lean

@@ -32,7 +32,9 @@ def fill_linked(ram: Ram, g: int, theta: Array, out: Array) -> int:
 
 
 @lean
-def _add_correlations(ram: Ram, g: int, weight: float, theta: Array, order: int, s: Scratch) -> float:
+def _add_correlations(
+    ram: Ram, g: int, weight: float, theta: Array, order: int, s: Scratch
+) -> float:
     """Return -weight * log|R|, where log|R| = log|Ω| - Σ log Ω_ii, and add its derivatives."""
     P, place = s.wide[0], ram.linked[g]
     size = fill_linked(ram, g, theta, P)

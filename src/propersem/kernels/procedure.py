@@ -129,6 +129,4 @@ def estimate(ram: Ram, data: Any, constraints: Constraints, rule: Rule) -> Solut
             best, count = _by_ladder(task, rule, path)
         path, theta, state = path[:count], path[best, start:], int(path[best, STATE])
         set_prior(task, rule, path[best, HYPER:start])
-    return Solution(
-        theta, state, penalised, task.prior, plain, plain_state, path, best
-    )
+    return Solution(theta, state, penalised, task.prior, plain, plain_state, path, best)

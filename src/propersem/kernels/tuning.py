@@ -61,7 +61,9 @@ def first_guess(task: Task, rule: Rule, theta: Array, hyper: Array) -> None:
 
 
 @lean
-def next_point(x: Array, gbic: Array, log_det: Array, count: int, stride: float) -> tuple[int, float]:
+def next_point(
+    x: Array, gbic: Array, log_det: Array, count: int, stride: float
+) -> tuple[int, float]:
     """Return the best of the points x[:count] on a line, and the next to try (NaN if done).
 
     Walk down from x[0], or up if that is downhill, to the first rise; then refine by parabolas.

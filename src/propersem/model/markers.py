@@ -82,7 +82,7 @@ def _pinned(syntax: Syntax, n_groups: int) -> set[str]:
     if named.difference(uses, (f.lhs for f in formulas if f.op == ":=")):
         return set(syntax.latent)  # Some row is named by position or by its terms.
     indicators = syntax.indicators()
-    pinned = set()
+    pinned: set[str] = set()
     for statement, m in modified:
         lhs, op, rhs = statement[:3]
         tied = any(label and (uses[label] > 1 or label in named) for label in m.label)

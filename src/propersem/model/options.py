@@ -98,7 +98,9 @@ def resolve_options(kind: str, given: Mapping[str, Any]) -> Options:
 
 def _checked(name: str, value: Any) -> Any:
     if name not in NAMES:
-        hint = suggestion(name.replace(".", "_"), NAMES) or f" The options are {listing(NAMES, 99)}."
+        hint = (
+            suggestion(name.replace(".", "_"), NAMES) or f" The options are {listing(NAMES, 99)}."
+        )
         raise ModelError(f"There is no option {name!r}.{hint}")
     if value is None or (isinstance(value, str) and value == "default" and name in _CHOICES):
         return None
@@ -109,7 +111,9 @@ def _checked(name: str, value: Any) -> Any:
             raise ModelError(f"{name} must be True or False, not {value!r}.")
         return bool(value)
     if name in _LISTS:
-        entries = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+        entries = (
+            tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+        )
         if not all(isinstance(entry, str) for entry in entries):
             raise ModelError(f"{name} must be a list of strings, not {value!r}.")
         return entries
@@ -133,17 +137,33 @@ def choice(
 
 def _refuse_clashes(o: Options) -> None:
     designed = o.cluster is not None or o.sampling_weights is not None
-    by_moments = o.se.startswith("robust.sem") or o.test not in ("none", "standard", "yuan.bentler.mplus")
+    by_moments = o.se.startswith("robust.sem") or o.test not in (
+        "none",
+        "standard",
+        "yuan.bentler.mplus",
+    )
     clashes = (
-        (o.fiml and o.discrepancy != "ML", f"missing='ml' needs a likelihood, which {o.estimator} is not."),
-        (o.fiml and by_moments, "Those robust statistics need complete rows. With missing='ml', use estimator='MLR'."),
+        (
+            o.fiml and o.discrepancy != "ML",
+            f"missing='ml' needs a likelihood, which {o.estimator} is not.",
+        ),
+        (
+            o.fiml and by_moments,
+            "Those robust statistics need complete rows. With missing='ml', use estimator='MLR'.",
+        ),
         (o.fiml and o.likelihood == "wishart", "The Wishart likelihood needs complete rows."),
         (o.fiml and not o.meanstructure, "missing='ml' needs a mean structure."),
-        (o.likelihood == "wishart" and o.discrepancy != "ML", f"likelihood= applies to ML, not to {o.estimator}."),
-        (o.likelihood == "wishart" and designed, "The Wishart likelihood takes neither weights nor clusters."),
+        (
+            o.likelihood == "wishart" and o.discrepancy != "ML",
+            f"likelihood= applies to ML, not to {o.estimator}.",
+        ),
+        (
+            o.likelihood == "wishart" and designed,
+            "The Wishart likelihood takes neither weights nor clusters.",
+        ),
         (
             o.discrepancy != "ML" and ("huber" in o.se or "yuan" in o.test),
-            f"Huber-White errors and the Yuan-Bentler test need a likelihood, which {o.estimator} is not.",
+            f"Huber-White errors and Yuan-Bentler tests need a likelihood, not {o.estimator}.",
         ),
     )
     for clash, message in clashes:

@@ -44,7 +44,15 @@ def build_ram(table: ParameterTable) -> tuple[Ram, Array]:
             sources.setdefault(j, q + len(sources))
         parts[2 * row.group - 1 - (row.slot >= 0)][r] = (kind, i, j, row.slot, row.value)
     cells = [
-        (kind, i, j, slot, j if kind == COVARIANCE else sources.get(j, 0), 0.5 if i == j else 1.0, value)
+        (
+            kind,
+            i,
+            j,
+            slot,
+            j if kind == COVARIANCE else sources.get(j, 0),
+            0.5 if i == j else 1.0,
+            value,
+        )
         for part in parts
         for kind, i, j, slot, value in part.values()
     ]
@@ -94,7 +102,12 @@ def _anchors(groups: list[list[_Cell]], p: int, q: int) -> Array:
             if slot == FIXED and kind == COVARIANCE and i == j >= p and value > 0:
                 anchors[g, i] = value
     if anchors.any():
-        loadings = [(g, c[2], c[3]) for g, group in enumerate(groups) for c in group if c[0] == LOADING and c[3] >= 0]
+        loadings = [
+            (g, c[2], c[3])
+            for g, group in enumerate(groups)
+            for c in group
+            if c[0] == LOADING and c[3] >= 0
+        ]
         by_slot = {slot: anchors[g, f] for g, f, slot in loadings if anchors[g, f]}
         for g, f, slot in loadings:
             anchors[g, f] = anchors[g, f] or by_slot.get(slot, 0.0)
@@ -107,7 +120,9 @@ def _linked(group: list[_Cell], p: int, q: int) -> list[int]:
     Left out are those that covary with nothing, those whose variance or perfect correlation the
     user fixed, and covariates that covary only with each other, which the sample vouches for.
     """
-    variances = {i: (slot, value) for kind, i, j, slot, value in group if kind == COVARIANCE and i == j}
+    variances = {
+        i: (slot, value) for kind, i, j, slot, value in group if kind == COVARIANCE and i == j
+    }
     fixed = {i: value for i, (slot, value) in variances.items() if slot == FIXED}
     dropped = {i for i, value in fixed.items() if value <= 0}
     neighbours: dict[int, list[int]] = {}

@@ -1,18 +1,23 @@
 """The penalties, and the names by which users ask for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
+from propersem.errors import ModelError, listing
 from propersem.estimation.penalties.base import Penalty, plain_rule
-from propersem.estimation.penalties.hirose import PMLE, PMLE1, PMLE2
-from propersem.estimation.penalties.satorra import PMD
+from propersem.estimation.penalties.hirose import PMLE
 from propersem.estimation.problem import Problem
 from propersem.kernels.arrays import Rule
 from propersem.model.options import choice
 
-__all__ = ["PMD", "PMLE", "PMLE1", "PMLE2", "Penalty", "Plan", "resolve_penalty"]
+__all__ = ["BY_NAME", "Penalty", "Plan", "penalty_named", "resolve_penalty"]
 
-BY_NAME: dict[str, type[Penalty]] = {kind.name: kind for kind in (PMLE, PMLE1, PMLE2, PMD)}
+# A file in this folder needs no other mention to be known by name.
+for _found in iter_modules(__path__):
+    import_module(f"{__name__}.{_found.name}")
+BY_NAME: dict[str, type[Penalty]] = {kind.name: kind for kind in Penalty.__subclasses__()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,3 +49,14 @@ def resolve_penalty(given: Any) -> Plan:
     if name == "auto":
         return Plan(PMLE(), only_if_needed=True)
     return Plan(None if name == "none" else BY_NAME[name]())
+
+
+def penalty_named(name: str, arguments: dict[str, Any]) -> Penalty:
+    """Return the penalty of this name, built from arguments that came as text."""
+    kind = BY_NAME[choice("A penalty with arguments", name, BY_NAME)]
+    known = [field.name for field in fields(kind)]
+    if unknown := [argument for argument in arguments if argument not in known]:
+        raise ModelError(
+            f"{name} takes {listing(known) or 'no arguments'}, not {listing(unknown)}."
+        )
+    return kind(**arguments)

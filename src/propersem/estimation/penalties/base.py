@@ -21,6 +21,8 @@ class Penalty(ABC):
     name: ClassVar[str]
     description: ClassVar[str]  # completes "The estimates use ..."
     hyper_names: ClassVar[tuple[str, ...]]
+    has_gbic: ClassVar[bool] = True
+    advice: ClassVar[str] = "penalty='pmle' guards both variances and correlations."  # if improper
 
     @abstractmethod
     def rule(self, problem: Problem) -> Rule:
@@ -30,7 +32,9 @@ class Penalty(ABC):
 def plain_rule(k: int) -> Rule:
     """Return the rule that adds nothing, for penalties to amend with `_replace`."""
     zeros = np.zeros(k)
-    return Rule(NO_SEARCH, False, np.zeros(1), np.zeros(k, np.int64), zeros, False, zeros, zeros, 0.0)
+    return Rule(
+        NO_SEARCH, False, np.zeros(1), np.zeros(k, np.int64), zeros, False, zeros, zeros, 0.0
+    )
 
 
 def hyper_array(values: Sequence[float | None]) -> Any:

@@ -57,8 +57,11 @@ class PMLE(Penalty):
     lam: float | None = None
 
     name = "pmle"
-    description = "a unit-free prior on the error variances and correlations (after Hirose et al., 2010)"
+    description = (
+        "a unit-free prior on the error variances and correlations (after Hirose et al., 2010)"
+    )
     hyper_names = ("lam",)
+    advice = "Check whether the values that the model fixes allow a proper solution."
 
     def __post_init__(self) -> None:
         check_positive("lam", self.lam)

@@ -22,6 +22,7 @@ class PMD(Penalty):
     name = "pmd"
     description = "Satorra's (2014) quadratic penalty on the error variances"
     hyper_names = ("a",)
+    has_gbic = False
 
     def __post_init__(self) -> None:
         check_positive("a", self.a, zero=True)

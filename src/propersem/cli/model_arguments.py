@@ -1,0 +1,102 @@
+"""The arguments that name a model, its data and its options, which most commands share."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from propersem.errors import ModelError
+
+if TYPE_CHECKING:
+    from propersem.results.fit import Fit
+
+_SWITCH: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+_LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
+# Each is the option of the same name in Python, which checks its value.
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "estimator": {"help": "ML (the default), MLR, MLM, MLMV, GLS, ULS, WLS, WLSMV, ..."},
+    "missing": {"help": "listwise (the default), ml for FIML, or pairwise for ordinal items"},
+    "missing_values": {**_LIST, "type": float, "metavar": "CODE", "help": "codes such as -999"},
+    "ordered": {**_LIST, "metavar": "COLUMN", "help": "ordinal items"},
+    "parameterization": {"help": "delta (the default) or theta, for ordinal items"},
+    "group": {"metavar": "COLUMN", "help": "fit the groups that this column makes"},
+    "group_equal": {**_LIST, "metavar": "KIND", "help": "loadings, intercepts, residuals, ..."},
+    "group_partial": {**_LIST, "metavar": "PARAMETER", "help": "exceptions, such as 'x3 ~ 1'"},
+    "cluster": {"metavar": "COLUMN", "help": "use cluster-robust standard errors"},
+    "sampling_weights": {"metavar": "COLUMN", "help": "weight the rows"},
+    "std_lv": {**_SWITCH, "help": "fix factor variances to 1, not first loadings"},
+    "meanstructure": {**_SWITCH, "help": "model the means too"},
+    "orthogonal": {**_SWITCH, "help": "fix factor covariances to 0"},
+    "fixed_x": {**_SWITCH, "help": "take covariates' moments as given (the default)"},
+    "likelihood": {"help": "normal (the default) or wishart"},
+    "information": {"help": "expected or observed"},
+    "se": {"help": "the kind of standard errors, as in lavaan"},
+    "test": {"help": "the kind of test, as in lavaan"},
+    "bad_marker_crit": {
+        "type": float,
+        "metavar": "R",
+        "help": "0 keeps every first indicator as marker",
+    },
+    "sample_nobs": {"type": int, "metavar": "N", "help": "DATA is a covariance matrix of N rows"},
+    "sample_cov_rescale": {**_SWITCH, "help": "multiply that matrix by (N - 1) / N"},
+}
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add MODEL, DATA, --type and lavaan's options."""
+    parser.add_argument("model", metavar="MODEL", help="a text file of lavaan syntax")
+    parser.add_argument(
+        "data", metavar="DATA", help="a CSV, Excel, SPSS, Stata, SAS or Parquet file"
+    )
+    options = parser.add_argument_group("model options")
+    options.add_argument(
+        "--type", choices=("sem", "cfa", "growth"), default="sem", help="whose defaults to use"
+    )
+    for name, settings in _OPTIONS.items():
+        options.add_argument("--" + name.replace("_", "-"), **settings)
+
+
+def add_penalty_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add --penalty and --hyper."""
+    parser.add_argument(
+        "--penalty",
+        default="auto",
+        help="auto (the default), none, pmle, pmle1, pmle2, pmd, shrink or lasso",
+    )
+    parser.add_argument(
+        "--hyper", **_LIST, metavar="NAME=VALUE", help="the penalty's arguments, such as lam=0.01"
+    )
+
+
+def model_inputs(args: argparse.Namespace) -> tuple[str, Any, dict[str, Any]]:
+    """Return the model's text, the data and the options, as the Python functions take them."""
+    from propersem.data.read import read_model
+
+    options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
+    if "sample_nobs" in options:
+        return read_model(args.model), None, options | {"sample_cov": args.data}
+    return read_model(args.model), args.data, options
+
+
+def penalty_of(args: argparse.Namespace) -> Any:
+    """Return the value of `penalty=` that --penalty and --hyper ask for."""
+    from propersem.estimation.penalties import penalty_named
+
+    if not args.hyper:
+        return args.penalty
+    given: dict[str, Any] = {}
+    for entry in args.hyper:
+        name, equals, text = entry.partition("=")
+        if not equals:
+            raise ModelError(f"--hyper takes NAME=VALUE, such as lam=0.01, not {entry!r}.")
+        try:
+            given[name] = float(text)
+        except ValueError:
+            given[name] = text
+    return penalty_named(args.penalty, given)
+
+
+def fit_of(args: argparse.Namespace) -> "Fit":
+    """Fit the model that the model and penalty arguments describe."""
+    from propersem.api import fits
+
+    model, data, options = model_inputs(args)
+    return getattr(fits, args.type)(model, data, penalty=penalty_of(args), **options)

@@ -1,0 +1,76 @@
+"""From values of theta to the rows that users see: the table's, then the defined parameters.
+
+Fits, bootstraps, posteriors and studies all list their parameters through this module.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from propersem.estimation.problem import Problem
+from propersem.kernels.arrays import Array
+from propersem.kernels.expressions import run_programs
+from propersem.kernels.standardise import standardise
+from propersem.model.ram import encode
+from propersem.model.table import ParameterTable
+
+Key = tuple[str, str, str, int]
+"""A row's lhs, op, rhs and group."""
+
+
+def row_keys(table: ParameterTable) -> dict[str, Any]:
+    """Return the columns that name each row: lhs, op, rhs, group, label and free."""
+    defined = [(d.name, ":=", d.text, 0, d.name, -1) for d in table.definitions]
+    lhs, op, rhs, group, label, slot = list(zip(*table.rows, *defined, strict=False))[:6]
+    columns = {"lhs": lhs, "op": op, "rhs": rhs, "group": np.array(group), "label": label}
+    return columns | {"free": np.array(slot) >= 0}
+
+
+def row_frame(table: ParameterTable, columns: Mapping[str, Array]) -> pd.DataFrame:
+    """Return a frame of the rows' names followed by copies of `columns`."""
+    return pd.DataFrame({**row_keys(table), **columns})
+
+
+def row_values(problem: Problem, thetas: Array) -> Array:
+    """Return every row's value (draws, rows) for thetas (draws, k)."""
+    table, cells = problem.table, problem.cell_of_row
+    given = np.array([row.value for row in table.rows])
+    values = np.tile(
+        np.where(cells >= 0, problem.ram.cells["value"][cells], given), (len(thetas), 1)
+    )
+    free = problem.slot_of_row >= 0
+    values[:, free] = thetas[:, problem.slot_of_row[free]]
+    return _with_defined(table, values, thetas)
+
+
+def standardised_values(problem: Problem, thetas: Array) -> Array:
+    """Return every row's completely standardised value (draws, rows).
+
+    A defined parameter is its expression in the standardised values.
+    """
+    values = standardise(problem.ram, thetas)[:, problem.cell_of_row]
+    values[:, problem.cell_of_row < 0] = 0.0
+    if not problem.table.definitions:
+        return values
+    return _with_defined(problem.table, values, values[:, problem.first_rows])
+
+
+def row_errors(problem: Problem, theta: Array, covariance: Array) -> Array:
+    """Return every row's standard error: 0 if it is fixed, and by the delta method if defined."""
+    variances = np.append(np.diagonal(covariance), 0.0)[np.maximum(problem.slot_of_row, -1)]
+    if problem.table.definitions:
+        jacobian = defined_values(problem.table, theta[None])[1]
+        variances = np.append(variances, ((jacobian @ covariance) * jacobian).sum(axis=1))
+    return np.sqrt(np.maximum(variances, 0.0))
+
+
+def defined_values(table: ParameterTable, thetas: Array) -> tuple[Array, Array]:
+    """Return the defined parameters (draws, d), and their Jacobian (d, k) at the last draw."""
+    programs = encode([d.program for d in table.definitions], (True for _ in table.definitions))
+    return run_programs(programs, np.ascontiguousarray(thetas))
+
+
+def _with_defined(table: ParameterTable, values: Array, thetas: Array) -> Array:
+    return np.hstack([values, defined_values(table, thetas)[0]]) if table.definitions else values

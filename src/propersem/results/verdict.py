@@ -1,0 +1,66 @@
+"""The sentences that open a fit's summary: whether to trust it, and what the penalty did."""
+
+import math
+
+from propersem.estimation.solve import Estimate
+from propersem.inference.offences import find_offences
+from propersem.kernels.arrays import FRAGILE, IMPROPER, NOT_CONVERGED
+from propersem.results.penalty_record import PenaltyRecord
+from propersem.results.report import Paragraph
+
+_MOST_OFFENCES = 8
+
+
+def fault(estimate: Estimate) -> str:
+    """Complete "The fit ..." with what is wrong, or return nothing if it is sound."""
+    if estimate.state == NOT_CONVERGED:
+        return "did not converge"
+    if estimate.state == IMPROPER:
+        texts = [offence.text for offence in find_offences(estimate)]
+        if len(texts) > _MOST_OFFENCES:
+            texts[_MOST_OFFENCES:] = [f"and {len(texts) - _MOST_OFFENCES} more"]
+        return "is improper: " + ("; ".join(texts) or "an error variance is 0")
+    if estimate.state == FRAGILE:
+        return "is proper only on paper: it lies at the edge of what is possible"
+    return ""
+
+
+def alarm(estimate: Estimate) -> str:
+    """Return the warning that an improper or unconverged result carries, or nothing."""
+    if estimate.proper:
+        return ""
+    text = f"The fit {fault(estimate)}."
+    if not estimate.converged:
+        text += " The numbers shown are where the search stopped, not estimates."
+    if estimate.penalty is None:
+        return f"{text} The default, penalty='auto', looks for a proper fit."
+    return f"{text} {estimate.penalty.advice}"
+
+
+def penalty_sentence(estimate: Estimate) -> str:
+    """Say which penalty the estimates use, and at what strength."""
+    assert estimate.penalty is not None
+    record = PenaltyRecord(estimate)
+    hyper = ", ".join(f"{name} = {value:.4g}" for name, value in record.hyper.items())
+    gbic = "" if math.isnan(record.gbic) else f", GBIC = {record.gbic:.2f}"
+    return (
+        f"The estimates use {estimate.penalty.description}: penalty '{record.name}', {hyper}{gbic}."
+    )
+
+
+def verdict(estimate: Estimate) -> list[Paragraph]:
+    """Return the verdict on a fit."""
+    paragraphs = []
+    if estimate.plain is not None:
+        paragraphs.append(Paragraph(f"The plain fit {fault(estimate.plain)}.", alert=True))
+    if estimate.penalty is not None:
+        paragraphs.append(Paragraph(penalty_sentence(estimate)))
+    if not estimate.proper:
+        paragraphs.append(Paragraph(alarm(estimate), alert=True))
+    elif estimate.penalty is not None:
+        paragraphs.append(Paragraph("The penalised fit converged and is proper."))
+    elif estimate.state == FRAGILE:
+        paragraphs.append(Paragraph(f"The fit converged, but {fault(estimate)}.", alert=True))
+    else:
+        paragraphs.append(Paragraph("The fit converged and is proper. No penalty was applied."))
+    return paragraphs
