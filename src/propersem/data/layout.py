@@ -55,7 +55,8 @@ def find_header(head: list[Row], names: Sequence[str] | None) -> tuple[list[str]
         value = next(filter(is_number, head[header]))
         raise DataError(
             f"line {header + 1} holds numbers, such as {value!r}, where the column names should "
-            "be. Add a line of names above it, or give them with ps.read(path, names=[...])."
+            "be. Add a line of names above it, or give them with ps.read(path, names=[...]) or "
+            "--names."
         )
     start = header + 1
     while start < len(head) and words_over_numbers(start) > max(1, len(numeric) / 2):
@@ -113,7 +114,7 @@ def _two_readings(name: str, row: int, value: str) -> str:
     return (
         f"row {row}: {value!r} in column {name!r} may have a decimal mark or a thousands "
         "separator. Remove thousands separators from the file, or name its decimal mark with "
-        "ps.read(path, decimal='.') or decimal=','."
+        "ps.read(path, decimal=...) or --decimal."
     )
 
 

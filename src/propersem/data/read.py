@@ -28,6 +28,13 @@ _PARQUET = {".parquet", ".pq"}
 _UNREAD = {".rds", ".rda", ".rdata", ".json", ".zip", ".gz", ".pdf", ".docx", ".mat", ".numbers"}
 
 
+class _Shared(dict):
+    """A dict for `attrs`, which pandas would otherwise copy whole for each column taken."""
+
+    def __deepcopy__(self, memo: object) -> "_Shared":
+        return self
+
+
 def read(
     path: str | os.PathLike[str],
     *,
@@ -42,6 +49,7 @@ def read(
 
     A printed covariance or correlation matrix comes back as the square covariance frame, with
     `attrs["matrix"]` true, and `attrs["mean"]` and `attrs["nobs"]` if the file gives them.
+    Labelled numbers stay numbers, and `attrs["value_labels"]` holds their labels by column.
 
     Args:
         missing_values: Codes that mean missing, such as -999, or a dict of them by column.
@@ -107,7 +115,7 @@ def _refuse(kind: str, **options: object) -> None:
 
 
 def _read_typed(file: Path, suffix: str, encoding: str | None) -> pd.DataFrame:
-    """Read a format that stores each column's type. Value labels are not applied."""
+    """Read a format that stores each column's type."""
     if suffix in _PARQUET:
         from pyarrow import ArrowException
 
@@ -122,10 +130,12 @@ def _read_typed(file: Path, suffix: str, encoding: str | None) -> pd.DataFrame:
 
         extra = {"encoding": encoding} if encoding else {}
         try:
-            frame, _ = getattr(pyreadstat, _READSTAT[suffix])(str(file), **extra)
+            frame, about = getattr(pyreadstat, _READSTAT[suffix])(str(file), **extra)
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
             raise _damaged(suffix, error) from error
         frame = frame.replace("", float("nan"))  # These programs' way to leave text missing.
+        if about.variable_value_labels:
+            frame.attrs["value_labels"] = _Shared(about.variable_value_labels)
     return frame.rename(columns=tidy)
 
 

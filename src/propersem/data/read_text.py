@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,11 @@ from .cells import MISSING_AMONG_NUMBERS, Row, find_decimal, is_number, is_text,
 from .layout import HEAD_ROWS, Options, filled, find_header, finish, numeric_columns
 from .read_matrix import may_be_matrix, printed_matrix
 
+# A table of numbers has too few letters to tell one legacy code page from another.
+_DETECTION: dict[str, Any] = {
+    "include_encodings": ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"],
+    "max_bytes": 5_000_000,
+}
 _SPACES = " "
 _BLANKS = ["NaN", *MISSING_AMONG_NUMBERS, *map(str.upper, MISSING_AMONG_NUMBERS)]
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -24,25 +30,23 @@ _WORD = re.compile(r'"((?:[^"]|"")*)"|(\S+)')
 
 
 def decode(path: Path, encoding: str | None = None) -> str:
-    """Return a file's text, by its byte-order mark, else as UTF-8, else as Western Windows text."""
-    # Statistical detectors misread short UTF-8 files of numbers; this one tries in a fixed order.
-    from bs4 import UnicodeDammit
+    """Return a file's text, in the encoding given or else in Unicode or Western Windows."""
+    import chardet
 
     raw = path.read_bytes()
-    if not raw:
-        return ""
-    try:
-        if encoding:
-            return raw.decode(encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
-        raise DataError(f"this cannot be read with encoding={encoding!r} ({error}).") from error
-    text = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
-    if "\0" in text[:20]:
+    encoding = encoding or chardet.detect(raw, **_DETECTION)["encoding"]
+    if encoding is None:
         raise DataError(
             "this is not a text file. Save it as UTF-8 text, or give it the suffix of its real "
             "format."
         )
-    return text
+    try:
+        return raw.decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        raise DataError(
+            f"this cannot be read with encoding={encoding!r} ({error}). Save it as UTF-8, or name "
+            "its encoding with ps.read(path, encoding=...) or --encoding."
+        ) from error
 
 
 def read_text(path: Path, options: Options, encoding: str | None) -> pd.DataFrame:

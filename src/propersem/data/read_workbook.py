@@ -58,7 +58,7 @@ def _sheet_rows(path: Path, sheet: str | int | None) -> list[Row]:
     if len(tables) > 1:
         raise DataError(
             f"several sheets hold data: {listing(map(repr, tables))}. Choose one with "
-            f"ps.read(path, sheet={tables[0]!r}), or save it as a file of its own."
+            f"ps.read(path, sheet={tables[0]!r}) or --sheet."
         )
     return grids[tables[0]] if tables else []
 
