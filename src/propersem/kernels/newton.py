@@ -1,12 +1,12 @@
 """Newton's method with a line search, inside an augmented Lagrangian when there are constraints.
 
 Every test and safeguard is in each parameter's natural units, so a column in dollars behaves
-like one in z-scores.
+like one in z-scores. Intercepts need no safeguards, since the means are linear in them.
 """
 
 import numpy as np
 
-from .arrays import Array, Scratch
+from .arrays import INTERCEPT, Array, Scratch
 from .constraints import tighten
 from .jit import inner, lean
 from .linalg import assign, cholesky, solve
@@ -26,7 +26,9 @@ def _factorise(s: Scratch, unit: Array, mix: float, damping: float, factor: Arra
     for i in range(k):
         for j in range(i + 1):
             factor[i, j] = s.hessian[i, j] + mix * (s.fisher[i, j] - s.hessian[i, j])
-        factor[i, i] += damping * (s.fisher[i, i] + 1e-4 / (unit[i] * unit[i]))
+        # A covariate far from 0 inflates its slope's information, which must not slow the slope.
+        natural = 1.0 / (unit[i] * unit[i])
+        factor[i, i] += damping * (min(s.fisher[i, i], 100.0 * natural) + 1e-4 * natural)
     return cholesky(factor, k, 1e-15)
 
 
@@ -66,10 +68,35 @@ def _measure(theta: Array, step: Array, gradient: Array, unit: Array) -> tuple[f
 
 
 @inner
+def _refit_intercepts(s: Scratch, slots: Array, theta: Array) -> None:
+    """Move the intercepts alone to their best values, given the derivatives at theta.
+
+    Where a mean is a product, such as loading * slope * a covariate's large mean, the valley
+    curves sharply and a straight step leaves it. This returns to its floor.
+    """
+    count = len(slots)
+    block, step = np.zeros((count, count)), np.zeros(count)
+    for a in range(count):
+        step[a] = s.gradient[slots[a]]
+        for b in range(count):
+            block[a, b] = s.fisher[slots[a], slots[b]]
+    if cholesky(block, count, 1e-15):
+        solve(block, step, count)
+        for a in range(count):
+            theta[slots[a]] -= step[a]
+
+
+@inner
 def minimise(task: Task, theta: Array, iterations: int) -> float:
     """Move theta to a minimum and return the objective there, or NaN if none was reached."""
     s, k = task.scratch, len(theta)
     step, trial = np.zeros(k), np.zeros(k)
+    unit, intercepts, count = task.unit.copy(), np.zeros(k, np.int64), 0
+    for c in range(len(task.ram.cells)):
+        cell = task.ram.cells[c]
+        if cell.kind == INTERCEPT and cell.slot >= 0 and unit[cell.slot] == task.unit[cell.slot]:
+            unit[cell.slot] *= 1e7
+            intercepts[count], count = cell.slot, count + 1
     constrained = task.pull.shape[1] > 0
     stiffness, damping = 10.0, 0.0
     for c in range(task.pull.shape[1]):
@@ -81,8 +108,8 @@ def minimise(task: Task, theta: Array, iterations: int) -> float:
             break
         retreat(task.ram, task.unit, theta)
     for iteration in range(iterations + 100 * constrained):
-        exact = _direction(s, task.unit, damping, iteration > 5, task.factor, step)
-        decrement, length, size = _measure(theta, step, s.gradient, task.unit)
+        exact = _direction(s, unit, damping, iteration > 5, task.factor, step)
+        decrement, length, size = _measure(theta, step, s.gradient, unit)
         if not (value < np.inf and decrement >= 0.0 and size < RUNAWAY):
             break
         if exact and damping == 0.0 and decrement < DECREMENT and length < LAST_STEP:
@@ -102,9 +129,13 @@ def minimise(task: Task, theta: Array, iterations: int) -> float:
             for j in range(k):
                 trial[j] = theta[j] + fraction * step[j]
             reached = objective(task, trial, order)
-            if reached <= value - 0.1 * fraction * decrement + 1e-12 * (1.0 + abs(value)):
+            enough = value - 0.1 * fraction * decrement + 1e-12 * (1.0 + abs(value))
+            if count and enough < reached < np.inf:
+                _refit_intercepts(s, intercepts[:count], trial)
+                reached = objective(task, trial, order)
+            if reached <= enough:
                 break
-            fraction, order = fraction * (0.5 if reached < np.inf else 0.3), 0
+            fraction, order = fraction * (0.5 if reached < np.inf else 0.3), 2 if count else 0
         else:
             break
         assign(trial, theta)
