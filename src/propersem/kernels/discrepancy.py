@@ -12,9 +12,14 @@ from numba.extending import overload
 from .arrays import Array, NormalData, Ram, Scratch, SquaresData
 from .jit import DEFERRED
 from .normal import normal_discrepancy
+from .panel import PanelData, panel_discrepancy
 from .squares import squares_discrepancy
 
-_KERNELS: dict[type, Any] = {NormalData: normal_discrepancy, SquaresData: squares_discrepancy}
+_KERNELS: dict[type, Any] = {
+    NormalData: normal_discrepancy,
+    SquaresData: squares_discrepancy,
+    PanelData: panel_discrepancy,
+}
 
 
 def discrepancy(ram: Ram, data: Any, theta: Array, order: int, s: Scratch) -> float:
