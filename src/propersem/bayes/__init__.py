@@ -1,0 +1,1 @@
+"""Posterior distributions: priors, the no-U-turn sampler, and Gibbs-then-fit."""

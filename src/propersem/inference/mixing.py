@@ -1,0 +1,36 @@
+"""Summaries of draws, with R-hat and effective sample sizes from ArviZ."""
+
+import numpy as np
+
+from propersem.inference.estimates import check_level
+from propersem.kernels.arrays import Array
+
+
+def mixing_columns(values: Array) -> dict[str, Array]:
+    """Return rhat and ess_bulk of values (chains, draws, rows), or NaN for a row that is fixed."""
+    from arviz_stats.base import array_stats
+
+    rhat, ess = np.full((2, values.shape[2]), np.nan)
+    varies = np.ptp(values, axis=(0, 1)) > 0
+    chains = np.ascontiguousarray(values[:, :, varies].transpose(2, 0, 1))
+    if len(values) == 1:  # R-hat needs two chains, so compare the halves
+        half = values.shape[1] // 2
+        chains = chains[:, :, : 2 * half].reshape(-1, 2, half)
+    if varies.any():
+        rhat[varies], ess[varies] = array_stats.rhat(chains), array_stats.ess(chains)
+    return {"rhat": rhat, "ess_bulk": ess}
+
+
+def draw_columns(values: Array, level: float) -> dict[str, Array]:
+    """Return est, se, median, ci_lower and ci_upper of values (chains, draws, rows)."""
+    check_level(level)
+    pooled = values.reshape(-1, values.shape[2])
+    shifted = pooled - pooled[0]  # so that a fixed row is exact
+    median, lower, upper = np.quantile(pooled, [0.5, 0.5 - level / 2, 0.5 + level / 2], axis=0)
+    return {
+        "est": pooled[0] + shifted.mean(axis=0),
+        "se": shifted.std(axis=0, ddof=1),
+        "median": median,
+        "ci_lower": lower,
+        "ci_upper": upper,
+    }

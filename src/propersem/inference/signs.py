@@ -1,0 +1,79 @@
+"""Reflections of factors, which leave the likelihood as it is, and draws that agree in sign."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from propersem.estimation.problem import Problem
+from propersem.kernels.arrays import COVARIANCE, INTERCEPT, Array
+
+
+class Reflection(NamedTuple):
+    """Latent variables that can only change sign together, as ties across groups demand."""
+
+    variables: Array  # (G, q + 1) booleans
+    slots: Array  # (k,) booleans: the parameters that change sign
+    paths: Array  # the cells, fixed or free, that lead from those variables to others
+
+
+def cell_groups(problem: Problem) -> Array:
+    """Return each cell's group, counted from 0."""
+    bounds = problem.ram.bounds
+    return np.repeat(np.arange(len(bounds)), bounds[:, 2] - bounds[:, 0])
+
+
+def constrained_slots(problem: Problem) -> set[int]:
+    """Return the slots that a bound, an equality or an inequality involves."""
+    programs = (constraint.program for constraint in problem.table.constraints)
+    return {int(slot) for program in programs for name, slot in program if name == "slot"}
+
+
+def reflections(problem: Problem, loose: frozenset[int] = frozenset()) -> list[Reflection]:
+    """Return independent reflections that respect fixed values, ties and constraints.
+
+    The fixed cells in `loose` are let change sign, so a reflection that moves one is no symmetry.
+    """
+    ram, cells, groups = problem.ram, problem.ram.cells, cell_groups(problem)
+    p, q = ram.n_observed, ram.n_variables
+    held = constrained_slots(problem)
+
+    def bit(g: int, i: int) -> int:
+        return 1 << (g * (q + 1) + i) if p <= i < q else 0
+
+    # A cell changes sign if just one of its ends does. Each demand is a set that must be even.
+    demands, first = set(), {}
+    for c, (g, (_, i, j, slot, _, _, value)) in enumerate(
+        zip(groups.tolist(), cells.tolist(), strict=True)
+    ):
+        ends = bit(g, i) ^ bit(g, j)
+        if slot in held or (slot < 0 and value != 0 and c not in loose):
+            demands.add(ends)
+        elif slot >= 0:
+            demands.add(ends ^ first.setdefault(slot, ends))
+    basis = [bit(g, f) for g in range(len(ram.bounds)) for f in range(p, q)]
+    for demand in sorted(demands - {0}):
+        odd = [member for member in basis if (member & demand).bit_count() % 2]
+        basis = [m for m in basis if m not in odd] + [m ^ odd[0] for m in odd[1:]]
+    found = []
+    for member in basis:
+        bits = [member >> at & 1 for at in range(len(ram.bounds) * (q + 1))]
+        variables = np.array(bits, bool).reshape(-1, q + 1)
+        source = variables[groups, cells["col"]]
+        moved = source ^ variables[groups, cells["row"]]
+        slots = np.zeros(ram.n_free, bool)
+        slots[cells["slot"][moved & (cells["slot"] >= 0)]] = True
+        paths = moved & source & ~np.isin(cells["kind"], (INTERCEPT, COVARIANCE))
+        if slots.any():
+            found.append(Reflection(variables, slots, np.flatnonzero(paths)))
+    return found
+
+
+def align(problem: Problem, thetas: Array, reference: Array) -> Array:
+    """Return thetas (draws, k) with each factor pointing the way it does in `reference`."""
+    aligned = thetas.copy()
+    for reflection in reflections(problem):
+        slots = problem.ram.cells["slot"][reflection.paths]
+        slots = slots[slots >= 0]
+        backwards = aligned[:, slots] @ (reference / problem.unit**2)[slots] < 0
+        aligned[np.ix_(backwards, reflection.slots)] *= -1
+    return aligned
