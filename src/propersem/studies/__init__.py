@@ -1,0 +1,1 @@
+"""Simulated data, Monte Carlo studies and the bootstrap."""

@@ -1,0 +1,217 @@
+"""The user's whole procedure on many samples: in compiled code where it can, else one by one."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc, ndtri
+
+from propersem.errors import SemError
+from propersem.estimation.penalties import Plan
+from propersem.estimation.problem import Problem
+from propersem.estimation.solve import Estimate, likelihood_constant, solve_problem
+from propersem.inference.covariance import parameter_covariance
+from propersem.inference.estimates import estimate_columns
+from propersem.inference.measures import fit_measures
+from propersem.inference.rows import row_values, standardised_values
+from propersem.inference.signs import align, reflections
+from propersem.kernels.arrays import (
+    FROM_SAMPLE,
+    INTERCEPT,
+    NOT_CONVERGED,
+    Array,
+    NormalData,
+    Rule,
+)
+from propersem.kernels.replicate import assess_stack, fit_stack
+from propersem.kernels.stacks import Stack
+from propersem.kernels.tuning import GBIC, HYPER
+from propersem.model.ram import encode
+from propersem.results.penalty_record import PenaltyRecord
+from propersem.studies.sources import Source
+
+_SINGULAR = "A column is constant, or a combination of the others."
+_UNCONVERGED = "The fit did not converge."
+_CHUNK_WORK, _CHUNK_MOST = 4e7, 250  # operations in one Newton step of each, and replications
+
+
+class Fits(NamedTuple):
+    """What became of some replications. The numbers of one that failed are NaN."""
+
+    state: Array
+    penalised: Array
+    reasons: dict[int, str]  # of failure, by place
+    numbers: dict[str, Array]  # gbic, each hyper-parameter, and perhaps chisq and pvalue
+    rows: dict[str, Array]  # (replications, rows): est, and perhaps std_all, se, ci_lower, ci_upper
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """A plan for the model of `problem`, and what to keep of each fit."""
+
+    problem: Problem
+    plan: Plan
+    reference: Array  # the theta whose factors' signs all fits take
+    standardise: bool = False
+    test: bool = False
+    level: float | None = None  # of intervals, if they are wanted
+
+    @property
+    def hyper_names(self) -> tuple[str, ...]:
+        """The names of the plan's hyper-parameters."""
+        return self.plan.penalty.hyper_names if self.plan.penalty else ()
+
+    @cached_property
+    def compilable(self) -> bool:
+        """Whether the kernels give all that is wanted, if the samples come as a stack."""
+        problem, options = self.problem, self.problem.options
+        usual = {options.se, options.test} <= {"standard", "none"} and not problem.table.constraints
+        ruled = getattr(self.plan.penalty, "compiled", True)
+        return ruled and isinstance(problem.data, NormalData) and (self.level is None or usual)
+
+    @cached_property
+    def _rule(self) -> Rule:
+        return self.plan.rule(self.problem)
+
+    @cached_property
+    def _reflects(self) -> bool:
+        return bool(reflections(self.problem))
+
+    def _aligned(self, thetas: Array) -> Array:
+        return align(self.problem, thetas, self.reference) if self._reflects else thetas
+
+    def on_stack(self, shape: NormalData, stack: Stack) -> Fits:
+        """Fit a stack of samples in compiled code."""
+        problem, penalty = self.problem, self.plan.penalty
+        inputs = problem.ram, shape, stack, problem.constraints, self._rule
+        thetas, state, penalised, chosen = fit_stack(*inputs)
+        failed = state == NOT_CONVERGED
+        thetas[failed] = chosen[failed | (penalised == 0)] = np.nan
+        thetas, hypers = self._aligned(thetas), chosen[:, HYPER:].copy()
+        gbic = chosen[:, GBIC] + likelihood_constant(problem) * stack.n / problem.data.n
+        numbers = {"gbic": gbic if penalty and penalty.has_gbic else gbic * np.nan}
+        numbers |= dict(zip(self.hyper_names, hypers.T, strict=False))
+        rows = self._stack_rows(stack, thetas)
+        if self.test or self.level:
+            definitions = problem.table.definitions
+            programs = encode([d.program for d in definitions], [True] * len(definitions))
+            order = 2 if self.level and problem.options.se != "none" else 0
+            observed = problem.options.information == "observed"
+            values, errors = assess_stack(*inputs, thetas, hypers, programs, order, observed)
+            chisq = np.maximum(stack.n * (values - stack.saturated), 0.0)
+            numbers |= {"chisq": chisq, "pvalue": self._pvalues(chisq)}
+            if self.level:
+                rows |= self._stack_intervals(rows["est"], errors, self.level)
+        for values in rows.values():
+            values[failed] = np.nan
+        places = np.flatnonzero(failed).tolist()
+        reasons = {r: _UNCONVERGED if stack.usable[r] else _SINGULAR for r in places}
+        return Fits(state, penalised > 0, reasons, numbers, rows)
+
+    def _pvalues(self, chisq: Array) -> Array:
+        df = self.problem.n_moments - self.problem.table.n_free
+        return chdtrc(df, chisq) if df and self.problem.options.test != "none" else chisq * np.nan
+
+    def _stack_rows(self, stack: Stack, thetas: Array) -> dict[str, Array]:
+        """Return the rows' values, with fixed covariates at each sample's own moments."""
+        problem, ram = self.problem, self.problem.ram
+        est = row_values(problem, thetas)
+        given = np.flatnonzero(problem.slot_of_row == FROM_SAMPLE)
+        if len(given):
+            cells, at = ram.cells.copy(), problem.cell_of_row[given]
+            g, i = np.searchsorted(ram.bounds[:, 2], at, side="right"), cells["row"][at]
+            is_mean = cells["kind"][at] == INTERCEPT
+            j = np.where(is_mean, 0, cells["col"][at])
+            est[:, given] = np.where(is_mean, stack.mean[:, g, i], stack.cov[:, g, i, j])
+            cells["slot"][at] = ram.n_free + np.arange(len(at))  # they pass as further parameters
+            problem = replace(problem, ram=ram._replace(cells=cells))
+            thetas = np.ascontiguousarray(np.hstack([thetas, est[:, given]]))
+        if not self.standardise:
+            return {"est": est}
+        return {"est": est, "std_all": standardised_values(problem, thetas)}
+
+    def _stack_intervals(self, est: Array, errors: Array, level: float) -> dict[str, Array]:
+        slots, k = self.problem.slot_of_row, self.problem.table.n_free
+        se = np.zeros(est.shape)
+        se[:, np.flatnonzero(slots >= 0)] = errors[:, slots[slots >= 0]]
+        se[:, len(slots) :] = errors[:, k:]
+        reach = ndtri(0.5 + level / 2) * se
+        return {"se": se, "ci_lower": est - reach, "ci_upper": est + reach}
+
+    def one_by_one(self, problems: list[Problem | str]) -> Fits:
+        """Fit each problem just as a single fit would. A string is the reason why there is none."""
+        count, table = len(problems), self.problem.table
+        width = len(table.rows) + len(table.definitions)
+        scalars = ["gbic", *self.hyper_names, *("chisq", "pvalue") * self.test]
+        columns = ["est", *["std_all"] * self.standardise]
+        columns += ["se", "ci_lower", "ci_upper"] if self.level else []
+        fits = Fits(
+            np.full(count, NOT_CONVERGED),
+            np.zeros(count, bool),
+            {r: problem for r, problem in enumerate(problems) if isinstance(problem, str)},
+            {name: np.full(count, np.nan) for name in scalars},
+            {name: np.full((count, width), np.nan) for name in columns},
+        )
+        for r, problem in enumerate(problems):
+            if isinstance(problem, str):
+                continue
+            try:
+                estimate = solve_problem(problem, self.plan)
+                found = self._describe(estimate) if estimate.converged else None
+            except (SemError, np.linalg.LinAlgError) as error:
+                fits.reasons[r] = str(error)
+                continue
+            fits.state[r], fits.penalised[r] = estimate.state, estimate.penalty is not None
+            if found is None:
+                fits.reasons[r] = _UNCONVERGED
+                continue
+            for name, room in (fits.numbers | fits.rows).items():
+                room[r] = found.get(name, np.nan)
+        return fits
+
+    def _describe(self, estimate: Estimate) -> dict[str, Array | float]:
+        found: dict[str, Array | float] = {}
+        if estimate.penalty is not None:
+            record = PenaltyRecord(estimate)
+            found |= {"gbic": record.gbic, **record.hyper}
+        problem, thetas = estimate.problem, self._aligned(estimate.theta[None])
+        estimate = replace(estimate, theta=thetas[0])
+        if self.test:
+            measures = fit_measures(estimate)
+            found["chisq"] = measures.get("chisq", np.nan)
+            found["pvalue"] = measures.get("pvalue.scaled", measures.get("pvalue", np.nan))
+        if self.level:
+            return found | estimate_columns(estimate, parameter_covariance(estimate), self.level)
+        if self.standardise:
+            found["std_all"] = standardised_values(problem, thetas)[0]
+        return found | {"est": row_values(problem, thetas)[0]}
+
+
+def is_compiled(source: Source, procedures: list[Procedure]) -> bool:
+    """Return whether all the work is done in compiled code."""
+    return source.shape is not None and all(procedure.compilable for procedure in procedures)
+
+
+def chunk_size(source: Source, procedures: list[Procedure]) -> int:
+    """Return a number of replications that takes little memory and a fraction of a second."""
+    problem = source.problem
+    k, p, blocks = problem.table.n_free, problem.ram.n_observed, len(problem.sample.blocks.share)
+    work = k**3 / 6 + blocks * (4 * p**3 + 8 * k**2) + source.n_rows * (p * p / 10 + 20)
+    most = _CHUNK_MOST if is_compiled(source, procedures) else _CHUNK_MOST // 10
+    return max(1, min(most, int(_CHUNK_WORK / work)))
+
+
+def fit_samples(source: Source, procedures: list[Procedure], replications: range) -> list[Fits]:
+    """Run each procedure on the same samples."""
+    shape = source.shape
+    compiled = [shape is not None and procedure.compilable for procedure in procedures]
+    stack = source.stack(replications) if any(compiled) else None
+    problems = [] if all(compiled) else list(source.problems(replications))
+    with np.errstate(all="ignore"):
+        return [
+            procedure.on_stack(shape, stack)
+            if quick and shape and stack
+            else procedure.one_by_one(problems)
+            for procedure, quick in zip(procedures, compiled, strict=True)
+        ]

@@ -1,0 +1,183 @@
+"""Where the samples of simulations come from. A replication's number decides its sample."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import gammaincinv, ndtri
+
+from propersem.data.from_rows import arrange, fill_blocks
+from propersem.data.sample import Sample, empty_blocks
+from propersem.errors import DataError
+from propersem.estimation.problem import Problem
+from propersem.kernels.arrays import Array, NormalData
+from propersem.kernels.stacks import Stack
+from propersem.studies.generator import Generator
+
+
+@dataclass(frozen=True, eq=False)
+class Source(ABC):
+    """Samples for the model of `problem`."""
+
+    problem: Problem
+    seed: tuple[int, ...]
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int:
+        """How many rows the making of one sample handles."""
+
+    @property
+    def shape(self) -> NormalData | None:
+        """The groups and patterns that all samples share, if they can be had as a stack."""
+        return None
+
+    def stack(self, replications: range) -> Stack:
+        """Return these replications' moments. Only a source with a `shape` can."""
+        raise TypeError("this source gives one sample at a time")
+
+    @abstractmethod
+    def problems(self, replications: range) -> Iterator[Problem | str]:
+        """Yield each replication's problem, or the reason why it has none."""
+
+    def uniforms(self, replications: range, width: int) -> Array:
+        """Return (replications, width) numbers in (0, 1), from each one's stretch of a stream."""
+        stream = np.random.PCG64(self._sequence()).advance(replications.start * width)
+        return np.maximum(np.random.Generator(stream).random((len(replications), width)), 2.0**-54)
+
+    def rng(self, replication: int) -> np.random.Generator:
+        """Return a replication's own generator."""
+        return np.random.default_rng(self._sequence(replication))
+
+    def _sequence(self, *more: int) -> np.random.SeedSequence:
+        return np.random.SeedSequence(self.seed[0], spawn_key=(*self.seed[1:], *more))
+
+    def problem_of(
+        self,
+        columns: Array,
+        group: Array,
+        weights: Array | None = None,
+        clusters: Array | None = None,
+    ) -> Problem | str:
+        """Return the model's problem for these rows, less those that its options drop."""
+        table, like, options = self.problem.table, self.problem.sample, self.problem.options
+        missing = np.isnan(columns)
+        lost = missing.any(axis=0) if options.missing == "listwise" else missing.all(axis=0)
+        if options.missing == "ml" and options.fixed_x:
+            lost |= missing[[name in table.covariates for name in like.names]].any(axis=0)
+        groups = len(like.labels)
+        try:
+            rows, sizes, blocks = arrange(
+                columns,
+                np.flatnonzero(~lost),
+                group if groups > 1 else None,
+                groups,
+                weights,
+                clusters,
+                None,
+                options,
+            )
+            saturated = fill_blocks(rows, sizes, blocks, like.names, like.labels, options)
+            sample = Sample(like.names, like.labels, sizes, blocks, rows, saturated)
+            return Problem.of(table, sample, options)
+        except DataError as error:
+            return str(error)
+
+
+def empty_stack(shape: NormalData, count: int) -> Stack:
+    """Return room for `count` samples."""
+    varying = (shape.cov, shape.mean, shape.share, shape.centre, shape.roots)
+    cov, mean, share, centre, roots = (np.zeros((count, *array.shape)) for array in varying)
+    n, usable = np.full(count, shape.n), np.ones(count, bool)
+    return Stack(n, cov, mean, share, centre, roots, np.zeros(count), usable)
+
+
+def complete_saturated(stack: Stack) -> Array:
+    """Return log|S| + p, averaged over the groups, for each complete sample."""
+    return (stack.share * np.linalg.slogdet(stack.cov)[1]).sum(axis=1) + stack.cov.shape[2]
+
+
+@dataclass(frozen=True, eq=False)
+class NormalMoments(Source):
+    """The moments of complete normal samples, drawn without their rows (Bartlett's method)."""
+
+    mean: Array  # (G, p)
+    root: Array  # (G, p, p), lower triangular
+    sizes: tuple[int, ...]
+
+    @property
+    def n_rows(self) -> int:
+        return 0
+
+    @property
+    def shape(self) -> NormalData:
+        (groups, p), sizes = self.mean.shape, np.array(self.sizes)
+        n = sizes.sum() - groups * self.problem.options.unbiased
+        return empty_blocks(n, np.arange(groups + 1), np.zeros((groups, p), bool), sizes)
+
+    def stack(self, replications: range) -> Stack:
+        (groups, p), count, sizes = self.mean.shape, len(replications), np.array(self.sizes)
+        above, steps = np.triu_indices(p, 1), np.arange(p)
+        uniform = self.uniforms(replications, groups * p * (p + 3) // 2).reshape(count, groups, -1)
+        normal, upper = ndtri(uniform[..., p:]), np.zeros((count, groups, p, p))
+        halves = (sizes[:, None] - 1 - steps) / 2
+        upper[..., steps, steps] = np.sqrt(2 * gammaincinv(halves, uniform[..., :p]))
+        upper[..., above[0], above[1]] = normal[..., p:]
+        divisor = sizes - self.problem.options.unbiased
+        roots = upper @ self.root.mT / np.sqrt(divisor)[:, None, None]
+        shift = (self.root @ normal[..., :p, None])[..., 0] / np.sqrt(sizes)[:, None]
+        stack = empty_stack(self.shape, count)
+        stack.cov[:], stack.roots[:] = roots.mT @ roots, roots.reshape(count, -1, p)
+        stack.mean[:] = stack.centre[:] = self.mean + shift
+        stack.share[:] = divisor / divisor.sum()
+        stack.saturated[:] = complete_saturated(stack)
+        return stack
+
+    def problems(self, replications: range) -> Iterator[Problem | str]:
+        stack, shape, like = self.stack(replications), self.shape, self.problem
+        for r, saturated in enumerate(stack.saturated):
+            own = {name: getattr(stack, name)[r] for name in Stack._fields if name in shape._fields}
+            blocks = shape._replace(**own | {"n": shape.n})
+            sample = replace(
+                like.sample, sizes=self.sizes, blocks=blocks, rows=None, saturated=saturated
+            )
+            yield Problem.of(like.table, sample, like.options)
+
+
+@dataclass(frozen=True, eq=False)
+class GeneratedRows(Source):
+    """Rows from a generator."""
+
+    generator: Generator
+    used: list[int]  # the model's variables among the generator's
+    sizes: tuple[int, ...]
+    lost: Array | None = None  # (p, n): cells that every sample lacks
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.sizes)
+
+    def problems(self, replications: range) -> Iterator[Problem | str]:
+        group = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        for r in replications:
+            columns = self.generator.columns(self.rng(r), self.sizes)[self.used]
+            if self.lost is not None:
+                columns[self.lost] = np.nan
+            yield self.problem_of(columns, group)
+
+
+def simulated_source(
+    problem: Problem,
+    seed: tuple[int, ...],
+    generator: Generator,
+    used: list[int],
+    sizes: tuple[int, ...],
+    needs_rows: bool,
+) -> Source:
+    """Return the cheapest source of samples of the generator's variables `used`."""
+    if needs_rows or not generator.is_normal:
+        return GeneratedRows(problem, seed, generator, used, sizes)
+    root = generator.root[:, used]
+    root = np.linalg.cholesky(root @ root.mT)
+    return NormalMoments(problem, seed, generator.mean[:, used], root, sizes)
