@@ -12,7 +12,7 @@ from matplotlib.path import Path
 
 from propersem.errors import SemError
 from propersem.output.diagram import draw_diagram
-from propersem.output.files import save_figure
+from propersem.output.figures import save_figure
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")  # on a machine with no Japanese font
 
@@ -21,12 +21,16 @@ def texts(figure):
     return [text.get_text() for text in figure.axes[0].texts]
 
 
+def key(figure):
+    return " ".join(text.get_text() for text in reversed(figure.texts))
+
+
 def assert_tidy(figure):
     """Measure what Matplotlib renders, with none of the layout's own geometry."""
     figure.set_dpi(200)
     renderer = FigureCanvasAgg(figure).get_renderer()
     axes = figure.axes[0]
-    words = [text.get_window_extent(renderer) for text in axes.texts]
+    words = [text.get_window_extent(renderer) for text in figure.texts + axes.texts[:]]
     shapes = [p.get_transform().transform_path(p.get_path()) for p in axes.patches]
     boxes = [shape.get_extents() for shape in shapes]
     labels, names = words[: -len(shapes)], words[-len(shapes) :]
@@ -88,7 +92,7 @@ def test_each_arrow_joins_its_own_variables_and_carries_its_own_number():
         around = axes.transData.transform(point + np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]))
         return shapes[name].contains_points(around, radius=0).any()
 
-    for label, line in zip(axes.texts[1:-count], lines, strict=True):
+    for label, line in zip(axes.texts[:-count], lines, strict=True):
         row = estimates.iloc[int(label.get_text()) - 1]
         tail, head = (row.rhs, row.lhs) if row.op == "~" else (row.lhs, row.rhs)
         assert touches(next(tips), head)
@@ -105,14 +109,14 @@ def test_fixed_paths_are_dashed_and_zeros_are_left_out():
     estimates = estimates[estimates.op != "~~"]
     figure = draw_diagram(estimates, standardized=False)
     dashed = [dashes is not None for _, dashes in figure.axes[0].collections[0].get_linestyles()]
-    assert [text for text, on in zip(texts(figure)[1:], dashed, strict=False) if on] == ["1.00"]
+    assert [text for text, on in zip(texts(figure), dashed, strict=False) if on] == ["1.00"]
     assert len(dashed) == 3
 
 
 def test_a_flag_shows_without_colour_and_has_a_key():
     estimates = frame(MODELS["cfa"])
     figure = draw_diagram(estimates, flagged=[("f2", "~~", "f1"), ("f3", "~~", "f3")])
-    assert "† Improper" in texts(figure)[0]
+    assert "† Improper" in key(figure)
     assert sum(text.endswith("†") for text in texts(figure)) == 2
     widths = np.array(figure.axes[0].collections[0].get_linewidths())
     assert (widths > 2 * widths.min()).sum() == 2
@@ -130,7 +134,7 @@ def test_the_chosen_group_is_drawn_and_an_undefined_value_is_said():
     one = frame("y ~ x")
     both = one.loc[[0, 0]].assign(group=[1, 2], std_all=[0.5, np.nan])
     assert ".50" in texts(draw_diagram(both))
-    assert "n/a" in texts(draw_diagram(both, group=2))
+    assert "n/a" in texts(draw_diagram(both, groups={2: ""}))
 
 
 def test_names_stay_text_in_svg(tmp_path):
@@ -150,7 +154,7 @@ def test_japanese_finds_its_glyphs(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"group": 2}, "Groups: 1"),
+        ({"groups": {2: ""}}, "Groups: 1"),
         ({"flagged": [("x1", "~~", "x2")]}, "x1 ~~ x2"),
         ({"names": {"F1": "Visual"}}, "Did you mean 'f1'"),
     ],

@@ -4,7 +4,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from propersem.errors import SemError
-from propersem.output.files import save_figure, whole_file
+from propersem.output.figures import save_figure
+from propersem.output.files import whole_file
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_behind(tmp_path):

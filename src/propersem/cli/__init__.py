@@ -1,6 +1,8 @@
 """The command line. Each module in `commands` is one command."""
 
 import argparse
+import gc
+import io
 import os
 import sys
 import warnings
@@ -9,6 +11,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from propersem.cli import commands
+from propersem.cli.output_arguments import check_outputs
 from propersem.errors import SemError
 from propersem.version import __version__
 
@@ -44,8 +47,25 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Return 0, or 2 for bad input, or 130 after Ctrl-C."""
-    args = build_parser().parse_args(argv)
+    if argv is not None:
+        return _run(argv)
+    # Loading the libraries makes many objects and no garbage, and so does leaving.
+    gc.set_threshold(500_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack some letters of a name
+        sys.stdout.reconfigure(errors="backslashreplace")
+    status = _run(sys.argv[1:])
+    gc.freeze()
+    return status
+
+
+def _run(argv: Sequence[str]) -> int:
+    parser = build_parser()
+    if not argv:
+        parser.print_help(sys.stderr)
+        return 2
+    args = parser.parse_args(argv)
     try:
+        check_outputs(args)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
             args.run(args)

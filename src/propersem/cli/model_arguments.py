@@ -14,7 +14,7 @@ _LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "estimator": {"help": "ML (the default), MLR, MLM, MLMV, GLS, ULS, WLS, WLSMV, ..."},
     "missing": {"help": "listwise (the default), ml for FIML, or pairwise for ordinal items"},
-    "missing_values": {**_LIST, "type": float, "metavar": "CODE", "help": "codes such as -999"},
+    "missing_values": {**_LIST, "metavar": "CODE", "help": "codes such as -999"},
     "ordered": {**_LIST, "metavar": "COLUMN", "help": "ordinal items"},
     "parameterization": {"help": "delta (the default) or theta, for ordinal items"},
     "group": {"metavar": "COLUMN", "help": "fit the groups that this column makes"},
@@ -38,14 +38,35 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "sample_nobs": {"type": int, "metavar": "N", "help": "DATA is a covariance matrix of N rows"},
     "sample_cov_rescale": {**_SWITCH, "help": "multiply that matrix by (N - 1) / N"},
 }
+_READING: dict[str, dict[str, Any]] = {
+    "sheet": {"metavar": "NAME", "help": "the workbook's sheet, if several hold data"},
+    "decimal": {"metavar": "MARK", "help": ". or , where the file leaves it unclear"},
+    "encoding": {"metavar": "NAME", "help": "such as cp932, if not Unicode or Western Windows"},
+    "names": {**_LIST, "metavar": "COLUMN", "help": "the columns of a file with no header"},
+}
+
+
+def add_data_argument(parser: argparse.ArgumentParser) -> None:
+    """Add DATA and the options for reading it."""
+    parser.add_argument(
+        "data", metavar="DATA", help="a CSV, Excel, SPSS, Stata, SAS or Parquet file"
+    )
+    options = parser.add_argument_group("reading options")
+    for name, settings in _READING.items():
+        options.add_argument(f"--{name}", **settings)
+
+
+def data_of(args: argparse.Namespace, matrix: bool | None = None) -> Any:
+    """Return the frame that DATA holds."""
+    from propersem.data.read import read
+
+    return read(args.data, matrix=matrix, **{name: getattr(args, name) for name in _READING})
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     """Add MODEL, DATA, --type and lavaan's options."""
     parser.add_argument("model", metavar="MODEL", help="a text file of lavaan syntax")
-    parser.add_argument(
-        "data", metavar="DATA", help="a CSV, Excel, SPSS, Stata, SAS or Parquet file"
-    )
+    add_data_argument(parser)
     options = parser.add_argument_group("model options")
     options.add_argument(
         "--type", choices=("sem", "cfa", "growth"), default="sem", help="whose defaults to use"
@@ -71,9 +92,10 @@ def model_inputs(args: argparse.Namespace) -> tuple[str, Any, dict[str, Any]]:
     from propersem.data.read import read_model
 
     options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
+    model = read_model(args.model)
     if "sample_nobs" in options:
-        return read_model(args.model), None, options | {"sample_cov": args.data}
-    return read_model(args.model), args.data, options
+        return model, None, options | {"sample_cov": data_of(args, matrix=True)}
+    return model, data_of(args), options
 
 
 def penalty_of(args: argparse.Namespace) -> Any:

@@ -59,6 +59,8 @@ def find_header(head: list[Row], names: Sequence[str] | None) -> tuple[list[str]
             "--names."
         )
     start = header + 1
+    if start < len(head) and set(head[start]) - {""} == {"-"}:  # a row of units, with none to give
+        start += 1
     while start < len(head) and words_over_numbers(start) > max(1, len(numeric) / 2):
         if any(is_number(cell) for cell in head[start]) or start > header + 2:
             break

@@ -101,6 +101,8 @@ def _opening(path: str | os.PathLike[str], error: type[SemError]) -> Iterator[Pa
         if not file.exists():
             beside = os.listdir(file.parent) if file.parent.is_dir() else []
             raise error("there is no such file." + suggestion(file.name, beside))
+        if file.is_file() and not file.stat().st_size:
+            raise error("the file is empty.")
         yield file
     except OSError as cause:
         raise error(f"{file}: {cause.strerror or cause}.") from cause

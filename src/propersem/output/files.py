@@ -6,23 +6,21 @@ import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
-from unicodedata import east_asian_width
 
 from propersem.errors import SemError, listing
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+FIGURE_FORMATS = ("svg", "pdf", "png")
+TABLE_FORMATS = ("tex", "docx", "md", "xlsx", "csv")
+REPORT_FORMATS = ("html", "htm")
 
-_DPI = 300
-_MOST_PIXELS = 40e6
+FilePath = str | os.PathLike[str]
 
 
 @contextmanager
-def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary path to write to, which becomes `path` only if the block succeeds."""
-    target = Path(path).expanduser().resolve()
+def _draft(path: FilePath) -> Iterator[tuple[Path, Path]]:
+    """Yield a temporary path and the real one, or say why nothing can be written there."""
     try:
+        target = Path(os.path.realpath(os.path.expanduser(path)))
         if target.is_dir():
             raise SemError(f"Cannot write '{path}': it is a folder. Give a file name inside it.")
         if not target.parent.is_dir():
@@ -31,37 +29,34 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
             raise SemError(f"Cannot write '{path}': it is read-only or not an ordinary file.")
         # A folder, not a file: the draft then has the usual permissions and the right suffix.
         with tempfile.TemporaryDirectory(prefix=".propersem-", dir=target.parent) as folder:
-            draft = Path(folder, target.name)
-            yield draft
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+            yield Path(folder, target.name), target
     except OSError as error:
         raise SemError(f"Cannot write '{path}': {error.strerror or error}.") from error
 
 
-def file_format(path: str | os.PathLike[str], known: Collection[str]) -> str:
+@contextmanager
+def whole_file(path: FilePath) -> Iterator[Path]:
+    """Yield a temporary path to write to, which becomes `path` only if the block succeeds."""
+    with _draft(path) as (draft, target):
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def check_writable(path: FilePath, known: Collection[str]) -> None:
+    """Raise now the error that writing this file would raise after the work."""
+    file_format(path, known)
+    with _draft(path) as (draft, _):
+        draft.touch()
+
+
+def file_format(path: FilePath, known: Collection[str]) -> str:
     """Return the path's suffix in lower case and without its dot, which must be a known one."""
+    if not isinstance(path, str | os.PathLike):
+        raise SemError(f"The path must be a file's name, not {type(path).__name__}.")
     suffix = Path(path).suffix.lower().removeprefix(".")
     if suffix not in known:
         endings = listing(f".{name}" for name in known)
         raise SemError(f"Cannot tell the format of '{path}'. End its name with one of {endings}.")
     return suffix
-
-
-def save_figure(figure: "Figure", path: str | os.PathLike[str]) -> None:
-    """Save a figure as SVG, PDF or PNG, by the path's suffix. SVG and PDF keep text as text."""
-    from matplotlib import rc_context
-    from matplotlib.text import Text
-
-    kind = file_format(path, ("svg", "pdf", "png"))
-    # Journals dislike Type 3 fonts, but a CJK font is seldom TrueType, as Type 42 needs.
-    text = "".join(label.get_text() for label in figure.findobj(Text))
-    font_type = 3 if any(east_asian_width(char) in "WFH" for char in text) else 42
-    with rc_context({"svg.fonttype": "none", "pdf.fonttype": font_type}), whole_file(path) as draft:
-        figure.savefig(draft, format=kind, dpi=affordable_dpi(figure, _DPI))
-
-
-def affordable_dpi(figure: "Figure", wanted: float) -> float:
-    """Return `wanted`, or less for a figure so large that its pixels would fill the memory."""
-    return min(wanted, float(_MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5)

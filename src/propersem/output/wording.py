@@ -2,12 +2,20 @@
 
 import re
 
+from propersem.errors import SemError
+
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: object) -> str:
     """Return one line that XML can hold: a control character becomes a space or U+FFFD."""
     return _UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", str(text))
+
+
+def check_digits(digits: object) -> None:
+    """Refuse a number of decimals that cannot be written."""
+    if type(digits) is not int or not 0 <= digits <= 15:
+        raise SemError(f"digits must be a whole number from 0 to 15, not {digits!r}.")
 
 
 def apa_number(value: float, digits: int, *, bounded: bool = False) -> str:

@@ -25,7 +25,8 @@ def run(args: argparse.Namespace) -> None:
     model = datasets.HOLZINGER_SWINEFORD_MODEL
     if not args.json:
         print(
-            f"The first {_ROWS} pupils of Holzinger and Swineford (1939), and the usual model:\n\n{model}\n"
+            f"The first {_ROWS} pupils of Holzinger and Swineford (1939), and the usual model:\n\n"
+            f"{model}\n"
             f"In Python: ps.cfa(model, ps.datasets.holzinger_swineford().head({_ROWS}))\n",
             flush=True,
         )

@@ -2,6 +2,7 @@
 
 examples:
   propersem fit model.lav scores.csv
+  propersem fit model.lav scores.xlsx --report fit.html --table fit.docx --diagram fit.pdf
   propersem fit model.lav survey.sav --missing ml --estimator MLR --json
   propersem fit model.lav scores.csv --group school --group-equal loadings intercepts
   propersem fit model.lav covariances.txt --sample-nobs 200 --penalty pmle --hyper lam=0.005

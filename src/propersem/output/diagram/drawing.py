@@ -1,14 +1,16 @@
 """A path diagram as a Matplotlib figure."""
 
+import textwrap
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Ellipse, Rectangle
 from matplotlib.textpath import text_to_path
 
@@ -16,74 +18,72 @@ from propersem.errors import SemError, suggestion
 from propersem.output.diagram.geometry import Node, corners, shortened
 from propersem.output.diagram.graph import Arrow, Graph, build_graph
 from propersem.output.diagram.marks import Mark, compose
-from propersem.output.files import affordable_dpi
+from propersem.output.figures import FLAG_COLOUR, Picture, affordable_dpi, font_families
 from propersem.output.flags import FLAG_KEY, Flagged
 from propersem.output.wording import printable
 
 _NAME_SIZE, _LABEL_SIZE = 9, 8
-_MARGIN = 8
-_FLAG_COLOUR = "#b2182b"
-_LATIN_FONTS = ("Arial", "Liberation Sans")
-_CJK_FONTS = (
-    "Noto Sans CJK JP",
-    "Source Han Sans",
-    "Hiragino Sans",
-    "Yu Gothic",
-    "IPAexGothic",
-    "Microsoft YaHei",
-    "Malgun Gothic",
-    "Arial Unicode MS",
-)
+_MARGIN, _LINE = 8, 11
+_ROW_WIDTH = 750  # groups stand side by side up to this width
+
+
+class _Panel(NamedTuple):
+    """One group's diagram, and the corners of the box that holds it."""
+
+    title: str
+    shown: dict[str, str]
+    nodes: dict[str, Node]
+    marks: list[Mark]
+    low: complex
+    high: complex
 
 
 def draw_diagram(
     estimates: pd.DataFrame,
     *,
     standardized: bool = True,
-    group: int = 1,
+    groups: Mapping[int, str] | None = None,
     flagged: Flagged = (),
+    flag_key: str = FLAG_KEY,
+    note: str = "",
     names: Mapping[str, str] | None = None,
     digits: int = 2,
     covariate_moments: bool = False,
 ) -> Figure:
-    """Draw one group's loadings, regressions, covariances and variances.
+    """Draw the loadings, regressions, covariances and variances of each of `groups`.
 
-    Fixed parameters are dashed, and those fixed at zero are left out. `flagged` lists the
-    parameters that were improper in the plain fit. `names` gives variables other names to show.
-    `covariate_moments` adds the variances and covariances of fixed covariates, which are the
-    sample's own. Intercepts and thresholds are not drawn.
+    `groups` maps numbers to titles. Fixed parameters are dashed, and those fixed at zero are left
+    out. `flag_key` explains the mark on the `flagged` parameters, and `note` ends the key.
+    Intercepts and thresholds are not drawn.
     """
-    graph = build_graph(
-        estimates,
-        standardized=standardized,
-        group=group,
-        flagged=flagged,
-        digits=digits,
-        covariate_moments=covariate_moments,
-    )
-    names = names or {}
-    known = {*estimates["lhs"], *estimates["rhs"]}
+    names, known = names or {}, {*estimates["lhs"], *estimates["rhs"]}
     for name in names:
         if name not in known:
-            raise SemError(f"{name!r} is not in the model.{suggestion(name, graph.names)}")
-    shown = {name: printable(names.get(name, name)) for name in graph.names}
-    nodes, marks = compose(graph, _shape_sizes(graph, shown), _label_size)
-    axes = _page(nodes, marks, _key(marks, standardized))
-    _draw_arrows(axes, marks)
-    for name, node in nodes.items():
-        _draw_node(axes, node, shown[name])
-    assert isinstance(axes.figure, Figure)
-    return axes.figure
+            raise SemError(f"{name!r} is not in the model.{suggestion(name, known)}")
+    panels = []
+    for group, title in (groups or {1: ""}).items():
+        graph = build_graph(
+            estimates,
+            standardized=standardized,
+            group=group,
+            flagged=flagged,
+            digits=digits,
+            covariate_moments=covariate_moments,
+        )
+        panels.append(_panel(graph, names, printable(title)))
+    arrows = [mark.arrow for panel in panels for mark in panel.marks]
+    key = [
+        "Standardised estimates." if standardized else "Unstandardised estimates.",
+        "Dashed: fixed." * any(arrow.fixed for arrow in arrows),
+        flag_key * any(arrow.flagged for arrow in arrows),
+        printable(note),
+    ]
+    return _page(panels, " ".join(filter(None, key)))
 
 
 @lru_cache(maxsize=32)
 def _font(size: float, bold: bool, ascii_only: bool) -> FontProperties:
-    """Return the installed fonts to try in turn for each character."""
-    installed = {font.name for font in fontManager.ttflist}
-    latin = [name for name in _LATIN_FONTS if name in installed][:1]
-    cjk = [] if ascii_only else [name for name in _CJK_FONTS if name in installed]
-    # The generic name is for whoever opens the SVG on another machine.
-    family = [*latin, "DejaVu Sans", *cjk, "sans-serif"]
+    family = list(font_families(ascii_only))
     return FontProperties(family=family, size=size, weight="bold" if bold else "normal")
 
 
@@ -113,41 +113,69 @@ def _shape_sizes(graph: Graph, shown: dict[str, str]) -> dict[str, complex]:
     return halves
 
 
-def _key(marks: list[Mark], standardized: bool) -> str:
-    sentences = ["Standardised estimates." if standardized else "Unstandardised estimates."]
-    if any(mark.arrow.fixed for mark in marks):
-        sentences.append("Dashed: fixed.")
-    if any(mark.arrow.flagged for mark in marks):
-        sentences.append(FLAG_KEY)
-    return " ".join(sentences)
-
-
-def _page(nodes: dict[str, Node], marks: list[Mark], key: str) -> Axes:
-    """Return axes in points that just hold the diagram, with the key written under it."""
+def _panel(graph: Graph, names: Mapping[str, str], title: str) -> _Panel:
+    shown = {name: printable(names.get(name, name)) for name in graph.names}
+    nodes, marks = compose(graph, _shape_sizes(graph, shown), _label_size)
     boxes = [(n.centre, n.half) for n in nodes.values()] + [(m.label, m.half) for m in marks]
     centres, halves = np.array(boxes).T
     points = np.concatenate([corners(centres, halves, 0).ravel(), *(m.line for m in marks)])
-    key_width = 1.06 * _width(key, _LABEL_SIZE)
-    width = max(np.ptp(points.real), key_width) + 2 * _MARGIN
-    middle = (points.real.min() + points.real.max()) / 2
-    top, bottom = points.imag.min() - _MARGIN, points.imag.max() + 20 + _MARGIN
-    figure = Figure(figsize=(width / 72, (bottom - top) / 72), facecolor="white")
+    spare = max(0, 1.06 * _width(title, _NAME_SIZE, True) - np.ptp(points.real)) / 2
+    low = complex(points.real.min() - spare, points.imag.min() - 18 * bool(title))
+    high = complex(points.real.max() + spare, points.imag.max())
+    return _Panel(title, shown, nodes, marks, low - _MARGIN * (1 + 1j), high + _MARGIN * (1 + 1j))
+
+
+def _page(panels: list[_Panel], key: str) -> Figure:
+    """Set the panels in rows, at one point to a unit, with the key written under them."""
+    sizes = np.array([panel.high - panel.low for panel in panels])
+    cell = complex(sizes.real.max() + 12 * (len(panels) > 1), sizes.imag.max())
+    across = min(len(panels), max(1, int(_ROW_WIDTH / cell.real), int(len(panels) ** 0.5)))
+    down = -(-len(panels) // across)
+    lines = textwrap.wrap(key, int(max(across * cell.real, 220) / 4.1))
+    key_width = 1.06 * max(_width(line, _LABEL_SIZE) for line in lines) + 2 * _MARGIN
+    width = max(across * cell.real, key_width)
+    height = down * cell.imag + _LINE * len(lines) + _MARGIN + 4
+    figure = Picture(figsize=(width / 72, height / 72), facecolor="white")
     figure.set_layout_engine("none")
     figure.set_dpi(affordable_dpi(figure, figure.dpi))
-    axes = figure.add_axes((0, 0, 1, 1))
-    axes.set(xlim=(middle - width / 2, middle + width / 2), ylim=(bottom, top), aspect="equal")
+    for i, (panel, size) in enumerate(zip(panels, sizes, strict=True)):
+        left = width / 2 + (i % across + 0.5 - across / 2) * cell.real - size.real / 2
+        bottom = height - i // across * cell.imag - size.imag
+        axes = figure.add_axes(
+            (left / width, bottom / height, size.real / width, size.imag / height)
+        )
+        _draw_panel(axes, panel)
+    for i, line in enumerate(reversed(lines)):
+        _write(figure, complex(0.5, (_MARGIN + i * _LINE) / height), line, _LABEL_SIZE)
+    return figure
+
+
+def _draw_panel(axes: Axes, panel: _Panel) -> None:
+    low, high = panel.low, panel.high
+    axes.set(xlim=(low.real, high.real), ylim=(high.imag, low.imag), aspect="equal")
     axes.set_axis_off()
-    _write(axes, complex(middle, bottom - _MARGIN - 4), key, _LABEL_SIZE)
-    return axes
+    if panel.title:
+        place = complex((low.real + high.real) / 2, low.imag + _MARGIN + 8)
+        _write(axes, place, panel.title, _NAME_SIZE, bold=True)
+    _draw_arrows(axes, panel.marks)
+    for name, node in panel.nodes.items():
+        _draw_node(axes, node, panel.shown[name])
 
 
-def _write(axes: Axes, centre: complex, text: str, size: float, flagged: bool = False) -> None:
-    axes.text(
-        centre.real,
-        centre.imag + 0.34 * size,
+def _write(
+    on: Axes | Figure,
+    baseline: complex,
+    text: str,
+    size: float,
+    bold: bool = False,
+    colour: str = "black",
+) -> None:
+    on.text(
+        baseline.real,
+        baseline.imag,
         text,
-        fontproperties=_font(size, flagged, text.isascii()),
-        color=_FLAG_COLOUR if flagged else "black",
+        fontproperties=_font(size, bold, text.isascii()),
+        color=colour,
         horizontalalignment="center",
         parse_math=False,
         usetex=False,
@@ -164,7 +192,7 @@ def _draw_node(axes: Axes, node: Node, text: str) -> None:
     )
     shape.set(facecolor="white", edgecolor="black", linewidth=0.8, zorder=4)
     axes.add_artist(shape)
-    _write(axes, node.centre, text, _NAME_SIZE)
+    _write(axes, node.centre + 0.34j * _NAME_SIZE, text, _NAME_SIZE)
 
 
 def _xy(points: np.ndarray) -> np.ndarray:
@@ -176,7 +204,7 @@ def _draw_arrows(axes: Axes, marks: list[Mark]) -> None:
     if not marks:
         return
     shafts, heads, head_colours = [], [], []
-    colours = [_FLAG_COLOUR if mark.arrow.flagged else "black" for mark in marks]
+    colours = [FLAG_COLOUR if mark.arrow.flagged else "black" for mark in marks]
     for mark, colour in zip(marks, colours, strict=True):
         line = mark.line
         size = 6.5 if mark.arrow.flagged else 4.2 if mark.arrow.tail == mark.arrow.head else 5.2
@@ -186,7 +214,8 @@ def _draw_arrows(axes: Axes, marks: list[Mark]) -> None:
             heads.append(_xy(line[0] + (tip - line[0]) * np.array([1, 0.36j, -0.36j])))
             head_colours.append(colour)
         shafts.append(_xy(line))
-        _write(axes, mark.label, mark.arrow.text, _LABEL_SIZE, mark.arrow.flagged)
+        baseline = mark.label + 0.34j * _LABEL_SIZE
+        _write(axes, baseline, mark.arrow.text, _LABEL_SIZE, mark.arrow.flagged, colour)
     lines = LineCollection(
         shafts,
         colors=colours,

@@ -7,7 +7,7 @@ import pandas as pd
 
 from propersem.errors import SemError, listing
 from propersem.output.flags import FLAG, Flagged, flagged_rows
-from propersem.output.wording import apa_number
+from propersem.output.wording import apa_number, check_digits
 
 MOST_VARIABLES = 400
 MOST_ARROWS = 1500
@@ -44,6 +44,7 @@ def build_graph(
     covariate_moments: bool,
 ) -> Graph:
     """Choose the rows that are worth drawing, and turn them into arrows."""
+    check_digits(digits)
     rows = _group_rows(estimates, group, "std_all" if standardized else "est", flagged)
     names = list(dict.fromkeys(name for lhs, _, rhs, *_ in rows for name in (lhs, rhs)))
     latent = {lhs for lhs, op, *_ in rows if op == "=~"}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from propersem.output.wording import apa_number, printable
+from propersem.output.wording import apa_number, check_digits, printable
 
 SECTION = "Section"
 """A first column of this name becomes headings inside a printed table."""
@@ -76,6 +76,7 @@ def build_table(
     frame: pd.DataFrame | pd.Series, title: str, notes: Sequence[str], digits: int
 ) -> Table:
     """Take a frame's values, and its index too unless that only numbers the rows."""
+    check_digits(digits)
     sentences = [*([notes] if isinstance(notes, str) else notes), *frame.attrs.get("notes", ())]
     if isinstance(frame, pd.Series):
         frame = frame.to_frame("Value" if frame.name is None else frame.name)

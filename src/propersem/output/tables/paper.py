@@ -23,20 +23,25 @@ _KEYS = ("lhs", "op", "rhs", "group", "free", "est")
 _OF_FREE_ROWS = ("se", "ci_lower", "ci_upper", "pvalue", "rhat", "ess_bulk")
 
 
+def has_estimates(frame: pd.DataFrame | pd.Series) -> bool:
+    """Tell whether a frame has the columns of a result's `estimates()`."""
+    return isinstance(frame, pd.DataFrame) and all(name in frame for name in _KEYS)
+
+
 def paper_table(
     estimates: pd.DataFrame,
     *,
     flagged: Flagged = (),
+    flag_key: str = FLAG_KEY,
     group_labels: Sequence[str] | None = None,
-    level: float = 0.95,
+    level: float | None = 0.95,
 ) -> pd.DataFrame:
     """Arrange a fit's, a bootstrap's or a posterior's estimates in sections, with APA headings.
 
-    Numbers stay unrounded. `level` is that of the intervals in `estimates`. The sentences that
-    explain the table go in its `attrs["notes"]`, which the writers print.
+    Numbers stay unrounded. `level` is that of the intervals in `estimates`, if known. The
+    sentences that explain the table join its `attrs["notes"]`, which the writers print.
     """
-    if absent := [name for name in _KEYS if name not in estimates]:
-        raise SemError(f"A paper table needs the estimates to have {listing(absent)}.")
+    percent = "" if level is None else f"{100 * level:g}% "
     rows = _in_sections(estimates, group_labels)
     marked = flagged_rows(rows, flagged)
     fixed = ~rows["free"].astype(bool) & (rows["op"] != ":=")
@@ -50,27 +55,30 @@ def paper_table(
         labels = labels.mask(labels.str.fullmatch(r"\.p\d+\.") | (rows["op"] == ":="), "")
         if (labels != "").any():
             table["Label"] = labels
-    for column, heading in _headings("rhat" in rows, level).items():
+    for column, heading in _headings("rhat" in rows, percent).items():
         if column in rows:
             values = rows[column].astype(float)
             table[heading] = values.mask(fixed) if column in _OF_FREE_ROWS else values
     notes = {
         "Std. = standardised estimate.": "std_all" in rows,
-        f"LL and UL = limits of the {100 * level:g}% interval.": "ci_lower" in rows,
+        f"LL and UL = limits of the {percent}interval.": "ci_lower" in rows,
         "Fixed parameters have no interval or test.": fixed.any(),
-        FLAG_KEY: marked.any(),
+        flag_key: marked.any(),
     }
-    table.attrs["notes"] = [note for note, applies in notes.items() if applies]
+    table.attrs["notes"] = [
+        *(note for note, applies in notes.items() if applies),
+        *estimates.attrs.get("notes", ()),
+    ]
     return table
 
 
-def _headings(posterior: bool, level: float) -> dict[str, str]:
+def _headings(posterior: bool, percent: str) -> dict[str, str]:
     return {
         "est": "Mean" if posterior else "Estimate",
         "median": "Median",
         "se": "SD" if posterior else "SE",
-        "ci_lower": f"{100 * level:g}% LL",
-        "ci_upper": f"{100 * level:g}% UL",
+        "ci_lower": f"{percent}LL",
+        "ci_upper": f"{percent}UL",
         "pvalue": "p",
         "std_all": "Std.",
         "rhat": "R-hat",

@@ -1,12 +1,11 @@
 """Writing any frame as a table, in the format that is asked for."""
 
-import os
 from collections.abc import Sequence
 
 import pandas as pd
 
 from propersem.errors import SemError, listing
-from propersem.output.files import file_format, whole_file
+from propersem.output.files import TABLE_FORMATS, FilePath, file_format, whole_file
 from propersem.output.tables.content import build_table
 from propersem.output.tables.markup import to_latex, to_markdown
 from propersem.output.tables.sheets import write_csv, write_excel
@@ -30,7 +29,7 @@ def table_text(
 
 def write_table(
     frame: pd.DataFrame | pd.Series,
-    path: str | os.PathLike[str],
+    path: FilePath,
     *,
     title: str = "",
     notes: Sequence[str] = (),
@@ -40,7 +39,7 @@ def write_table(
 
     The first three round to `digits` decimals; the spreadsheets keep every digit.
     """
-    kind = file_format(path, ("tex", "docx", "md", "xlsx", "csv"))
+    kind = file_format(path, TABLE_FORMATS)
     table = build_table(frame, title, notes, digits)
     with whole_file(path) as draft:
         if kind == "docx":
