@@ -71,6 +71,16 @@ def p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else number(value)
 
 
+def wrapped(text: str, width: int, first: str = "", later: str = "") -> list[str]:
+    """Break sentences into lines with these indents, but never inside a name like "x1 ~~ x1"."""
+    for op in ("~~", "=~", "~"):
+        text = text.replace(f" {op} ", f"\0{op}\0")
+    lines = textwrap.wrap(
+        text, width, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
+    )
+    return [line.replace("\0", " ") for line in lines]
+
+
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
@@ -81,15 +91,8 @@ def _text(block: Block) -> str:
     if isinstance(block, Heading):
         return block.text
     if isinstance(block, Paragraph):
-        # A line break inside "x1 ~~ x1" would hide the name from a reader who searches for it.
-        text = block.text
-        for op in ("~~", "=~", "~"):
-            text = text.replace(f" {op} ", f"\0{op}\0")
         first, later = ("! ", "  ") if block.alert else ("", "")
-        filled = textwrap.fill(
-            text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
-        )
-        return filled.replace("\0", " ")
+        return "\n".join(wrapped(block.text, WIDTH, first, later))
     rows = [block.header, *block.rows] if block.header else block.rows
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = []

@@ -1,6 +1,5 @@
 """A path diagram as a Matplotlib figure."""
 
-import textwrap
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
@@ -21,6 +20,7 @@ from propersem.output.diagram.marks import Mark, compose
 from propersem.output.figures import FLAG_COLOUR, Picture, affordable_dpi, font_families
 from propersem.output.flags import FLAG_KEY, Flagged
 from propersem.output.wording import printable
+from propersem.results.report import wrapped
 
 _NAME_SIZE, _LABEL_SIZE = 9, 8
 _MARGIN, _LINE = 8, 11
@@ -131,7 +131,7 @@ def _page(panels: list[_Panel], key: str) -> Figure:
     cell = complex(sizes.real.max() + 12 * (len(panels) > 1), sizes.imag.max())
     across = min(len(panels), max(1, int(_ROW_WIDTH / cell.real), int(len(panels) ** 0.5)))
     down = -(-len(panels) // across)
-    lines = textwrap.wrap(key, int(max(across * cell.real, 220) / 4.1))
+    lines = wrapped(key, int(max(across * cell.real, 220) / 4.1))
     key_width = 1.06 * max(_width(line, _LABEL_SIZE) for line in lines) + 2 * _MARGIN
     width = max(across * cell.real, key_width)
     height = down * cell.imag + _LINE * len(lines) + _MARGIN + 4

@@ -1,7 +1,5 @@
 """The look that all plots share."""
 
-import textwrap
-
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -9,6 +7,7 @@ from matplotlib.text import Text
 from propersem.output.figures import Picture, affordable_dpi, font_families, save_figure
 from propersem.output.files import FilePath
 from propersem.output.wording import printable
+from propersem.results.report import wrapped
 
 BLUE, GREY = "#2166ac", "#8c8c8c"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -48,7 +47,7 @@ def title(axes: Axes, text: str) -> None:
 def finish(figure: Figure, path: FilePath | None, *notes: str) -> Figure:
     """Write the notes under the figure, give its text fonts that can show it, and save it."""
     if note := printable(" ".join(filter(None, notes))):
-        lines = textwrap.wrap(note, int(16 * figure.get_figwidth()))
+        lines = wrapped(note, int(16 * figure.get_figwidth()))
         text = "\n".join(lines)
         figure.supxlabel(text, x=0.01, ha="left", fontsize=SIZE - 1, parse_math=False)
         figure.set_figheight(figure.get_figheight() + 0.14 * len(lines))

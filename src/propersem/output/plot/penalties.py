@@ -22,6 +22,7 @@ from propersem.results.fit import Fit
 from propersem.results.penalty_record import PenaltyRecord
 
 _AROUND = np.logspace(-1, 1, 21)
+_DIPS = "Where the estimates jump, GBIC has false minima, which its search passes over."
 _MOST_NAMED = 6
 _MOST_ROWS = 40
 _KINDS = {"Variances": ("variance",), "Loadings and paths": ("=~", "~"), "Covariances": ("~~",)}
@@ -50,7 +51,8 @@ def gbic(result: Any, path: FilePath | None = None) -> Figure:
         axes.ticklabel_format(axis="y", useOffset=False)
         axes.set_ylabel("GBIC")
         _hyper_axis(axes, curve)
-    return finish(figure, path, _in_use(record), subject.warning)
+    note = _DIPS * any((curve.gbic < record.gbic - 0.1).any() for curve in curves)
+    return finish(figure, path, _in_use(record), note, subject.warning)
 
 
 def penalty_path(result: Any, path: FilePath | None = None) -> Figure:

@@ -71,7 +71,8 @@ def to_latex(table: Table) -> str:
 
 
 def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]|$~^]", r"\\\g<0>", html.escape(text.strip(), quote=False))
+    text = html.escape(text.strip(), quote=False).replace("&lt; .", "< .").replace("&gt; .", "> .")
+    return re.sub(r"[\\`*_\[\]|$~^]", r"\\\g<0>", text)
 
 
 def to_markdown(table: Table) -> str:
