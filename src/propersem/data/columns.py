@@ -81,6 +81,8 @@ def _converted(column: pd.Series, name: Any) -> Array:
         return column.to_numpy(float, na_value=np.nan)
     if column.dtype.kind in "mMc":
         raise DataError(f"Column {name!r} holds {column.dtype} values. Turn them into numbers.")
+    if message := column.attrs.get("unclear", {}).get(name):
+        raise DataError(message)
     codes, cells = pd.factorize(column)
     values = [np.nan if is_missing(cell) else number(cell, ".") for cell in cells]
     if None in values:
@@ -99,6 +101,9 @@ def levels(column: pd.Series) -> tuple[Array, list[str]]:
     codes, found = pd.factorize(column)
     whole = [int(v) if isinstance(v, float) and v.is_integer() else v for v in found.tolist()]
     labels = [str(value).strip() for value in whole]
+    if named := column.attrs.get("value_labels", {}).get(column.name):
+        words = [str(named.get(value, value)).strip() for value in whole]
+        labels = words if all(words) and len(set(words)) == len(words) else labels
     distinct = {label: None for label in labels if label}
     if len(distinct) < len(labels):  # blank or padded text
         place = {label: i for i, label in enumerate(distinct)}

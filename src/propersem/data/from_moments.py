@@ -73,7 +73,8 @@ def _matrix(cov: Any) -> pd.DataFrame:
         return read(cov, matrix=True)
     if isinstance(cov, np.ndarray | list):
         raise DataError(
-            "sample_cov needs the variables' names: pd.DataFrame(matrix, index=names, columns=names)."
+            "sample_cov needs the variables' names: "
+            "pd.DataFrame(matrix, index=names, columns=names)."
         )
     frame = as_frame(cov)
     if frame.shape[0] != frame.shape[1]:
@@ -82,7 +83,7 @@ def _matrix(cov: Any) -> pd.DataFrame:
 
 
 def sample_from_matrices(given: Matrices, wanted: Mapping[str, int], options: Options) -> Sample:
-    """Return the sample of the `wanted` variables, each of which comes with its line in the model."""
+    """Return the sample of the `wanted` variables, each given with its line in the model."""
     names, groups, sizes = tuple(wanted), len(given.covs), np.array(given.sizes)
     p, counted = len(names), sizes - options.unbiased
     blocks = empty_blocks(

@@ -37,7 +37,8 @@ def group_levels(frame: pd.DataFrame, group: str | None) -> tuple[Array | None, 
     codes, labels = levels(design_column(frame, group))
     if not 0 < len(labels) <= MOST_GROUPS:
         raise DataError(
-            f"The column {group!r} makes {len(labels):,} groups; from 1 to {MOST_GROUPS:,} can be fitted."
+            f"The column {group!r} makes {len(labels):,} groups; "
+            f"from 1 to {MOST_GROUPS:,} can be fitted."
         )
     return codes, labels
 
@@ -49,7 +50,7 @@ def sample_from_frame(
     groups: tuple[Array | None, list[str]],
     options: Options,
 ) -> Sample:
-    """Return the sample of the `wanted` variables, each of which comes with its line in the model."""
+    """Return the sample of the `wanted` variables, each given with its line in the model."""
     names, (group, labels) = tuple(wanted), groups
     if options.group in wanted:
         raise ModelError(f"{options.group!r} makes the groups, so it cannot also be in the model.")
@@ -123,7 +124,7 @@ def arrange(
     index: object,
     options: Options,
 ) -> tuple[Rows, tuple[int, ...], NormalData]:
-    """Sort the rows at `positions` into blocks. Return them, the groups' sizes, and room for moments."""
+    """Sort the rows at `positions` into blocks. Return them, the sizes, and room for moments."""
     (p, everyone), n = columns.shape, len(positions)
     if group is None and not options.fiml:
         sizes, first_row, first_block = np.array([n]), np.array([0, n]), np.array([0, 1])

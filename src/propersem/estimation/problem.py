@@ -1,13 +1,13 @@
 """A model and a sample, ready to be evaluated and solved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from propersem.data.sample import Sample
-from propersem.estimation.discrepancies import discrepancy_data
+from propersem.estimation.discrepancies import discrepancy_data, fixed_covariates
 from propersem.kernels import probes
 from propersem.kernels.arrays import (
     COVARIANCE,
@@ -51,8 +51,17 @@ class Problem:
     @classmethod
     def of(cls, table: ParameterTable, sample: Sample, options: Options) -> "Problem":
         """Put a table and a sample together."""
+        return cls._bound(table, sample, options, *discrepancy_data(table, sample, options))
+
+    def with_table(self, table: ParameterTable) -> "Problem":
+        """Return another model of the same variables, sample and weights."""
+        return self._bound(table, self.sample, self.options, self.data, self.gain)
+
+    @classmethod
+    def _bound(
+        cls, table: ParameterTable, sample: Sample, options: Options, data: Any, gain: float
+    ) -> "Problem":
         ram, cell_of_row = build_ram(table)
-        data, gain = discrepancy_data(table, sample, options)
         if table.covariates:
             bind_covariates(ram, data.cov, data.mean)
         constraints = encode(
@@ -68,6 +77,29 @@ class Problem:
         return Evaluation(
             *probes.evaluate(self.ram, self.data, self.constraints, prior, theta, order)
         )
+
+    @property
+    def counts_as_sizes(self) -> bool:
+        """Whether the discrepancy weighs the groups by their sizes, and not by these less 1."""
+        return self.table.n_groups == 1 or not self.options.unbiased
+
+    @property
+    def counts(self) -> Array:
+        """Each group's size, less 1 if covariances take that divisor."""
+        return np.array(self.sample.sizes) - self.options.unbiased
+
+    @property
+    def by_size(self) -> "Problem":
+        """The problem with the groups weighed by their sizes, as lavaan's information does."""
+        if self.counts_as_sizes:
+            return self
+        share = np.array(self.sample.sizes) / self.sample.n
+        return replace(self, data=self.data._replace(share=share))
+
+    @cached_property
+    def fixed_covariates(self) -> Array:
+        """The indices of the observed variables whose moments are taken as given."""
+        return fixed_covariates(self.table, self.options)
 
     @cached_property
     def unit(self) -> Array:

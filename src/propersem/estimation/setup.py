@@ -44,10 +44,12 @@ class Setup:
             "bad_marker_crit=0 keeps it."
             for factor, marker in markers.items()
         )
-        return Problem.of(replace(table, notes=table.notes + notes), sample, options)
+        return problem.with_table(replace(table, notes=table.notes + notes))
 
 
-def set_up(kind: str, model: str, data: Any, given: dict[str, Any]) -> Setup:
+def set_up(
+    kind: str, model: str, data: Any, given: dict[str, Any], *, identify: bool = True
+) -> Setup:
     """Read the model and the data. `given` holds the options, and any sample_cov and its kin."""
     given = dict(given)
     cov, nobs, mean = (
@@ -69,7 +71,7 @@ def set_up(kind: str, model: str, data: Any, given: dict[str, Any]) -> Setup:
     else:
         if nobs is not None or mean is not None or given.get("sample_cov_rescale") is not None:
             raise DataError(
-                "sample_nobs, sample_mean and sample_cov_rescale go with sample_cov, not with raw data."
+                "sample_nobs, sample_mean and sample_cov_rescale go with sample_cov, not with rows."
             )
         groups = group_levels(frame, options.group)
         spec = _spec(options, len(groups[1]), len(groups[1]) > 1)
@@ -78,7 +80,8 @@ def set_up(kind: str, model: str, data: Any, given: dict[str, Any]) -> Setup:
     for message in sample.warnings:
         warn(message)
     problem = Problem.of(table, sample, options)
-    check_identified(problem)
+    if identify:
+        check_identified(problem)
     return Setup(problem, syntax, spec)
 
 

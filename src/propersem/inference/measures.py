@@ -3,55 +3,147 @@
 import math
 
 import numpy as np
-from scipy.special import chdtrc, chndtr, chndtrinc
+from scipy.special import chdtri
 
+from propersem.estimation.problem import Problem
 from propersem.estimation.solve import Estimate, likelihood_constant
-from propersem.kernels import probes
+from propersem.inference import indices
+from propersem.inference.baseline import baseline_test
+from propersem.inference.chi_square import ChiSquare, chi_square, model_trace, parameter_count
+from propersem.inference.corrected import robust_misfits
+from propersem.inference.covariance import derivatives
+from propersem.inference.indices import Misfit, upper_tail
+from propersem.inference.residual_measures import residual_measures, reweighted_statistic
+from propersem.inference.saturated import saturated_trace
+from propersem.inference.small_sample import small_sample_tests
 
 
 def fit_measures(estimate: Estimate) -> dict[str, float]:
     """Return the measures of a fit. Those of a penalised fit use its unpenalised discrepancy."""
-    problem, theta = estimate.problem, estimate.theta
-    sample, blocks, p = problem.sample, problem.sample.blocks, problem.ram.n_observed
-    npar = len(theta) - len(problem.binding(theta, inequalities=False))
+    problem, options = estimate.problem, estimate.problem.options
+    npar = parameter_count(estimate)
     df = problem.n_moments - npar
     if not estimate.converged:
-        return {"npar": npar, "df": df, "ntotal": sample.n}
-    n, groups = blocks.n, problem.table.n_groups
-    value = problem.evaluate(theta, 0).value
-    chisq = max(0.0, n * (value - sample.saturated))
-    variances = np.diagonal(blocks.cov, axis1=1, axis2=2)
-    base = n * (blocks.share @ np.log(variances).sum(axis=1) + p - sample.saturated)
-    base_df = groups * p * (p - 1) // 2
-    excess = max(chisq - df, 0.0)
-    logl = -0.5 * (n * value + likelihood_constant(problem))
-    sigma = probes.structure(problem.ram, theta)[1][:, :p, :p]
-    residual = (blocks.cov - sigma) ** 2 / variances[:, None] / variances[:, :, None]
-    srmr = np.sqrt(
-        (residual.sum(axis=(1, 2)) + np.trace(residual, axis1=1, axis2=2)) / (p * (p + 1))
-    )
+        return {"npar": npar, "df": df, "ntotal": problem.sample.n}
+    test, n = chi_square(estimate), problem.data.n
+    rows = n if options.discrepancy == "ML" else problem.sample.n
+    found = {"npar": npar, "fmin": test.minimum / (2 * rows), "df": df}
+    if options.test != "none":
+        base = baseline_test(problem)
+        found |= _test_rows(estimate, test, "") | _test_rows(estimate, base, "baseline.")
+        found |= _chi_square_indices(estimate, test, base)
+        found["ecvi"] = (test.statistic + 2 * npar) / n
+    if options.discrepancy == "ML":
+        found |= _criteria(estimate, test, npar)
+    found |= {"ntotal": problem.sample.n} | residual_measures(estimate, df)
+    return found | small_sample_tests(problem, found) if options.test != "none" else found
 
-    def rmsea(noncentrality: float) -> float:
-        return math.sqrt(groups * noncentrality / (n * df)) if df else 0.0
 
-    def limit(share: float) -> float:
-        return rmsea(chndtrinc(chisq, df, share)) if df and chndtr(chisq, df, 0) > share else 0.0
-
-    return {
-        "npar": npar,
-        "chisq": chisq,
-        "df": df,
-        "pvalue": chdtrc(df, chisq) if df else math.nan,
-        "baseline.chisq": base,
-        "baseline.df": base_df,
-        "cfi": 1 - excess / max(base - base_df, excess) if excess else 1.0,
-        "tli": 1 - (chisq - df) * base_df / ((base - base_df) * df) if df else 1.0,
-        "logl": logl,
-        "aic": 2 * npar - 2 * logl,
-        "bic": math.log(sample.n) * npar - 2 * logl,
-        "ntotal": sample.n,
-        "rmsea": rmsea(excess),
-        "rmsea.ci.lower": limit(0.95),
-        "rmsea.ci.upper": limit(0.05),
-        "srmr": float(blocks.share @ srmr),
+def _test_rows(estimate: Estimate, test: ChiSquare, prefix: str) -> dict[str, float]:
+    options = estimate.problem.options
+    # With a diagonal weight, n times the discrepancy is no chi-square until it is scaled.
+    calibrated = options.discrepancy not in ("ULS", "DWLS") or options.test.startswith("browne")
+    rows = {
+        "chisq": test.statistic,
+        "df": test.df,
+        "pvalue": upper_tail(test.statistic, test.df) if calibrated else math.nan,
     }
+    if test.scaling is not None:
+        rows |= {
+            "chisq.scaled": test.scaled,
+            "df.scaled": test.scaling.df,
+            "pvalue.scaled": upper_tail(test.scaled, test.scaling.df),
+            "chisq.scaling.factor": test.scaling.factor,
+        }
+    return {prefix + name: value for name, value in rows.items()}
+
+
+def _chi_square_indices(estimate: Estimate, test: ChiSquare, base: ChiSquare) -> dict[str, float]:
+    problem, options = estimate.problem, estimate.problem.options
+    n, groups = problem.data.n, problem.table.n_groups
+    ours, theirs = Misfit.of(test.statistic, test.df), Misfit.of(base.statistic, base.df)
+    found = indices.noncentral_family(ours, theirs) | indices.normed_family(ours, theirs)
+    found |= indices.rmsea_family(ours, n, groups)
+    found |= {
+        "rmsea.ci.level": indices.LEVEL,
+        "rmsea.close.h0": indices.CLOSE,
+        "rmsea.notclose.h0": indices.NOT_CLOSE,
+    }
+    if test.scaling is not None and base.scaling is not None:
+        scaled = Misfit.of(test.scaled, test.scaling.df), Misfit.of(base.scaled, base.scaling.df)
+        found |= indices.noncentral_family(*scaled, ".scaled")
+        found |= indices.normed_family(*scaled, ".scaled")
+        shifted = options.test == "scaled.shifted" or not test.df
+        by_mean = scaled[0] if shifted else Misfit.of(test.statistic, test.scaling.trace)
+        found |= indices.rmsea_family(by_mean, n, groups, ".scaled")
+    robust = robust_misfits(estimate, test, base)
+    if robust is not None:
+        found |= indices.noncentral_family(*robust, ".robust")
+        found |= indices.rmsea_family(robust[0], n, groups, ".robust")
+    found |= _gfi(estimate, test, ours, robust and robust[0])
+    per_row = test.statistic / n
+    for name, alpha in (("cn_05", 0.05), ("cn_01", 0.01)):
+        found[name] = chdtri(test.df, alpha) / per_row + 1 if per_row and test.df else math.nan
+    return found | {"mfi": math.exp(-ours.excess / (2 * n))}
+
+
+def _gfi(
+    estimate: Estimate, test: ChiSquare, plain: Misfit, robust: Misfit | None
+) -> dict[str, float]:
+    problem = estimate.problem
+    cells = problem.data.n * problem.ram.n_observed
+    if not problem.options.fiml:
+        if len(problem.fixed_covariates):  # lavaan's would miss every residual of a covariate
+            return {}
+        statistic = reweighted_statistic(estimate)
+        plain = Misfit.of(statistic, test.df)
+        if robust is not None:
+            scaled = test._replace(statistic=statistic).scaled
+            robust = robust._replace(statistic=statistic, scaled=scaled)
+    found = indices.gfi_family(plain, cells) | {"gfi.ci.level": indices.LEVEL}
+    return found if robust is None else found | indices.gfi_family(robust, cells, ".robust")
+
+
+def _criteria(estimate: Estimate, test: ChiSquare, npar: int) -> dict[str, float]:
+    problem, n = estimate.problem, estimate.problem.sample.n
+    logl = log_likelihood(estimate)
+    found = {
+        "logl": logl,
+        "unrestricted.logl": logl + test.minimum / 2,
+        "aic": 2 * npar - 2 * logl,
+        "bic": math.log(n) * npar - 2 * logl,
+        "bic2": math.log((n + 2) / 24) * npar - 2 * logl,
+    }
+    if problem.options.test == "yuan.bentler.mplus" and test.df:
+        free_rows = int((problem.slot_of_row >= 0).sum())
+        found["scaling.factor.h1"] = saturated_trace(problem) / problem.n_moments
+        found["scaling.factor.h0"] = model_trace(estimate) / max(free_rows, 1)
+    return found
+
+
+def log_likelihood(estimate: Estimate) -> float:
+    """Return the log likelihood, given any fixed covariates."""
+    problem, sample = estimate.problem, estimate.problem.sample
+    per_row = derivatives(estimate).value + likelihood_constant(problem) / problem.data.n
+    if len(problem.fixed_covariates):
+        per_row -= _covariate_deviance(problem)
+    return -0.5 * sample.n * per_row
+
+
+def _covariate_deviance(problem: Problem) -> float:
+    """Return -2/n times the log likelihood of the fixed covariates alone."""
+    blocks, fixed, total = problem.sample.blocks, problem.fixed_covariates, 0.0
+    for g, size in enumerate(problem.sample.sizes):
+        cov, patterns = blocks.cov[g], range(*blocks.first_block[g : g + 2])
+        if not blocks.missing[patterns][:, fixed].any():
+            log_det = np.linalg.slogdet(2 * math.pi * cov[fixed][:, fixed])[1]
+            total += size / problem.sample.n * (log_det + len(fixed))
+            continue
+        for b in patterns:
+            seen = fixed[~blocks.missing[b, fixed]]
+            roots = blocks.roots[blocks.first_root[b] : blocks.first_root[b + 1]]
+            rows = np.vstack([roots, blocks.centre[b] - blocks.mean[g]])[:, seen]
+            part = cov[np.ix_(seen, seen)]
+            distance = np.vdot(rows, rows @ np.linalg.inv(part))
+            total += blocks.share[b] * (np.linalg.slogdet(2 * math.pi * part)[1] + distance)
+    return float(total)

@@ -4,6 +4,7 @@ Fits, bootstraps, posteriors and studies all list their parameters through this 
 """
 
 from collections.abc import Mapping
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ def row_frame(table: ParameterTable, columns: Mapping[str, Array]) -> pd.DataFra
     return pd.DataFrame({**row_keys(table), **columns})
 
 
+@singledispatch
 def row_values(problem: Problem, thetas: Array) -> Array:
     """Return every row's value (draws, rows) for thetas (draws, k)."""
     table, cells = problem.table, problem.cell_of_row
@@ -45,6 +47,7 @@ def row_values(problem: Problem, thetas: Array) -> Array:
     return _with_defined(table, values, thetas)
 
 
+@singledispatch
 def standardised_values(problem: Problem, thetas: Array) -> Array:
     """Return every row's completely standardised value (draws, rows).
 

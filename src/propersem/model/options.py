@@ -18,6 +18,10 @@ ESTIMATORS = {
     "MLR": ("ML", "robust.huber.white", "yuan.bentler.mplus"),
     "GLS": ("GLS", "standard", "standard"),
     "WLS": ("WLS", "standard", "standard"),
+    "DWLS": ("DWLS", "robust.sem.nt", "browne.residual.nt"),
+    "WLSM": ("DWLS", "robust.sem", "satorra.bentler"),
+    "WLSMV": ("DWLS", "robust.sem", "scaled.shifted"),
+    "WLSMVS": ("DWLS", "robust.sem", "mean.var.adjusted"),
     "ULS": ("ULS", "robust.sem.nt", "browne.residual.nt"),
     "ULSM": ("ULS", "robust.sem", "satorra.bentler"),
     "ULSMV": ("ULS", "robust.sem", "scaled.shifted"),
@@ -29,7 +33,11 @@ _CHOICES: dict[str, Iterable[str]] = {
     "likelihood": ("normal", "wishart"),
     "information": ("expected", "observed"),
     "se": ("none", *dict.fromkeys(se for _, se, _ in ESTIMATORS.values())),
-    "test": ("none", *dict.fromkeys(test for _, _, test in ESTIMATORS.values())),
+    "test": (
+        "none",
+        *dict.fromkeys(test for _, _, test in ESTIMATORS.values()),
+        "browne.residual.adf",
+    ),
 }
 _SYNONYMS = {"fiml": "ml", "direct": "ml", "fiml.x": "ml.x", "direct.x": "ml.x"}
 _SWITCHES = ("std_lv", "meanstructure", "orthogonal", "fixed_x", "sample_cov_rescale")
@@ -65,6 +73,16 @@ class Options:
     def fiml(self) -> bool:
         """Whether incomplete rows are kept."""
         return self.missing in ("ml", "ml.x")
+
+    @property
+    def adjusts_variance(self) -> bool:
+        """Whether the test is corrected in its variance as well as its mean."""
+        return self.test in ("scaled.shifted", "mean.var.adjusted")
+
+    @property
+    def scaled(self) -> bool:
+        """Whether the test is corrected at all."""
+        return self.adjusts_variance or self.test in ("satorra.bentler", "yuan.bentler.mplus")
 
     @property
     def unbiased(self) -> bool:

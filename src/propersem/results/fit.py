@@ -13,6 +13,7 @@ from propersem.estimation.solve import Estimate, solve
 from propersem.inference.covariance import parameter_covariance
 from propersem.inference.estimates import estimate_columns
 from propersem.inference.measures import fit_measures
+from propersem.inference.modification import modification_indices
 from propersem.inference.offences import find_offences
 from propersem.inference.rows import row_frame
 from propersem.kernels.arrays import Array
@@ -101,6 +102,13 @@ class Fit:
     def fit_measures(self) -> pd.Series:
         """Return the test and the fit indices, under lavaan's names."""
         return pd.Series(np.array(list(self._measures.values()), float), list(self._measures))
+
+    def modification_indices(self) -> pd.DataFrame:
+        """Return the drop in chi-square (`mi`) and the change (`epc`) from freeing each parameter.
+
+        The largest come first. `sepc_all` is the change in standardised units.
+        """
+        return modification_indices(self.estimate)
 
     def summary(self, level: float = 0.95) -> Report:
         """Return the verdict, the fit and the estimates as text to print."""

@@ -1,0 +1,96 @@
+"""The misfit that the `.robust` indices use: what ML would show in complete, normal data."""
+
+import math
+
+import numpy as np
+
+from propersem.estimation.discrepancies import modelled_moments
+from propersem.estimation.problem import Problem
+from propersem.estimation.solve import Estimate
+from propersem.inference.baseline import baseline_fit
+from propersem.inference.chi_square import ChiSquare
+from propersem.inference.covariance import constrained_inverse
+from propersem.inference.indices import Misfit
+from propersem.inference.saturated import complete_information, incomplete_groups
+from propersem.inference.structure import structure_of
+from propersem.kernels.arrays import Array
+from propersem.kernels.sensitivity import jacobian_on
+
+MOST_UNASKED = 60  # variables for which FIML gives these indices without a scaled test
+
+
+def robust_misfits(
+    estimate: Estimate, test: ChiSquare, base: ChiSquare
+) -> tuple[Misfit, Misfit] | None:
+    """Return the corrected misfit of the model and of the baseline, if the fit has them."""
+    problem, options = estimate.problem, estimate.problem.options
+    if options.fiml:
+        if math.isnan(test.statistic) or not (
+            options.scaled or problem.ram.n_observed <= MOST_UNASKED
+        ):
+            return None
+        ours, theirs = _incomplete_traces(problem, [estimate, baseline_fit(problem)])
+        return (
+            _at_saturated_moments(estimate, test.df, ours),
+            _at_saturated_moments(baseline_fit(problem), base.df, theirs),
+        )
+    if not options.scaled or options.test == "mean.var.adjusted":
+        return None
+    return _by_scaling(test), _by_scaling(base)
+
+
+def _by_scaling(test: ChiSquare) -> Misfit:
+    assert test.scaling is not None
+    if not test.df:
+        return Misfit.of(test.statistic, 0)
+    ratio = test.scaling.trace / test.df
+    return Misfit(test.statistic, test.df, ratio, test.scaled, test.scaling.factor)
+
+
+def ml_discrepancy(cov: Array, sigma: Array, gap: Array) -> Array:
+    """Return each group's ML discrepancy, given what the means miss by; NaN if undefined."""
+    try:
+        turn = np.linalg.inv(np.linalg.cholesky(sigma))
+    except np.linalg.LinAlgError:
+        return np.full(len(cov), np.nan)
+    values = np.linalg.eigvalsh(turn @ cov @ turn.transpose(0, 2, 1))
+    values = np.where(values > 1e-8, values, np.nan)
+    return (values - np.log(values) - 1).sum(axis=1) + ((turn @ gap[:, :, None]) ** 2).sum((1, 2))
+
+
+def _at_saturated_moments(estimate: Estimate, df: int, trace: float) -> Misfit:
+    sample, model = estimate.problem.sample, structure_of(estimate)
+    by_group = ml_discrepancy(sample.blocks.cov, model.cov, sample.blocks.mean - model.mean)
+    return Misfit.of(float(by_group @ sample.sizes), df, trace / max(df, 1))
+
+
+def _incomplete_traces(problem: Problem, estimates: list[Estimate]) -> list[float]:
+    """Return the mean of each model's complete-data statistic (Zhang and Savalei, 2023)."""
+    sample, saturated = problem.sample, 0.0
+    covariates = np.flatnonzero(np.isin(sample.names, problem.table.covariates))
+    sums = [np.zeros((4, len(e.theta), len(e.theta))) for e in estimates]
+    for g, group in enumerate(incomplete_groups(problem)):
+        complete = complete_information(sample.blocks.cov[g], group.pairs)
+        modelled = modelled_moments(group.pairs, covariates, len(sample.names))
+        complete *= np.outer(modelled, modelled)  # as in lavaan, even with fixed_x=False
+        carried = complete  # by the saturated model's sandwich, which normality would cancel
+        if problem.options.scaled:
+            carried = group.scores @ (group.inverse @ complete)
+        saturated += np.vdot(carried, group.inverse)
+        for estimate, total in zip(estimates, sums, strict=True):
+            basis = structure_of(estimate).basis(g)
+            jacobian = jacobian_on(estimate.problem.ram, g, basis, group.pairs)
+            used = np.flatnonzero(jacobian.any(axis=0))
+            jacobian = jacobian[:, used]
+            for part, matrix in zip(
+                total, (group.information, complete, group.scores, carried), strict=True
+            ):
+                part[np.ix_(used, used)] += (
+                    jacobian.T @ matrix @ jacobian * (sample.sizes[g] / sample.n)
+                )
+    traces = []
+    for estimate, (information, complete, meat, mixed) in zip(estimates, sums, strict=True):
+        inverse = constrained_inverse(estimate.problem, estimate.theta, information)
+        sandwich = inverse @ meat @ inverse
+        traces.append(float(saturated - 2 * np.vdot(inverse, mixed) + np.vdot(sandwich, complete)))
+    return traces
