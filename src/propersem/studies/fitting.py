@@ -1,7 +1,7 @@
 """The user's whole procedure on many samples: in compiled code where it can, else one by one."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ from propersem.kernels.stacks import Stack
 from propersem.kernels.tuning import GBIC, HYPER
 from propersem.model.ram import encode
 from propersem.results.penalty_record import PenaltyRecord
+from propersem.studies.executor import Executor, chunks_of
 from propersem.studies.sources import Source
 
 _SINGULAR = "A column is constant, or a combination of the others."
@@ -188,6 +189,31 @@ class Procedure:
         return found | {"est": row_values(problem, thetas)[0]}
 
 
+def fit_all(source: Source, procedure: Procedure, total: int, executor: Executor, unit: str) -> Fits:
+    """Run a procedure on a source's first `total` samples, and keep every result."""
+    chunks = chunks_of(0, total, chunk_size(source, [procedure]))
+    work, whole = partial(_fit_chunk, source, procedure), None
+    for (_, span), part in executor.map(work, chunks, is_compiled(source, [procedure]), unit):
+        whole = whole or Fits(
+            np.zeros(total, np.int8),
+            np.zeros(total, bool),
+            {},
+            {name: np.zeros(total) for name in part.numbers},
+            {name: np.zeros((total, values.shape[1])) for name, values in part.rows.items()},
+        )
+        at, room = slice(span.start, span.stop), whole.numbers | whole.rows
+        whole.state[at], whole.penalised[at] = part.state, part.penalised
+        whole.reasons.update({span[r]: reason for r, reason in part.reasons.items()})
+        for name, values in (part.numbers | part.rows).items():
+            room[name][at] = values
+    assert whole is not None
+    return whole
+
+
+def _fit_chunk(source: Source, procedure: Procedure, _: int, replications: range) -> Fits:
+    return fit_samples(source, [procedure], replications)[0]
+
+
 def is_compiled(source: Source, procedures: list[Procedure]) -> bool:
     """Return whether all the work is done in compiled code."""
     return source.shape is not None and all(procedure.compilable for procedure in procedures)
@@ -206,9 +232,9 @@ def fit_samples(source: Source, procedures: list[Procedure], replications: range
     """Run each procedure on the same samples."""
     shape = source.shape
     compiled = [shape is not None and procedure.compilable for procedure in procedures]
-    stack = source.stack(replications) if any(compiled) else None
-    problems = [] if all(compiled) else list(source.problems(replications))
     with np.errstate(all="ignore"):
+        stack = source.stack(replications) if any(compiled) else None
+        problems = [] if all(compiled) else list(source.problems(replications))
         return [
             procedure.on_stack(shape, stack)
             if quick and shape and stack

@@ -15,37 +15,11 @@ from propersem.results.listing import counted
 from propersem.results.plain_data import plain_data
 from propersem.results.report import Block, Grid, Heading, Paragraph, Report, number
 from propersem.studies.design import Design
+from propersem.studies.outcomes import outcome_columns, reason_text, row_names
 from propersem.studies.tally import Scored, Tally
 from propersem.version import __version__
 
 _FIRST = ("converged", "proper", "penalised", "bias", "mse", "coverage", "power", "rejection")
-_MOST_REASONS = 5
-
-
-def row_names(table: ParameterTable) -> list[str]:
-    """Name every row, table rows and then definitions, as a column of a frame."""
-    return [*map(table.row_name, table.rows), *(d.name for d in table.definitions)]
-
-
-def outcome_columns(state: Array, penalised: Array, reasons: Mapping[int, str]) -> dict[str, Any]:
-    """Return the columns that say what became of each replication."""
-    texts = {text: code for code, text in enumerate(dict.fromkeys(["", *reasons.values()]))}
-    codes = np.zeros(len(state), np.int32)
-    codes[list(reasons)] = [texts[text] for text in reasons.values()]
-    return {
-        "converged": state != NOT_CONVERGED,
-        "proper": state <= FRAGILE,
-        "penalised": penalised,
-        "reason": np.array(list(texts), object)[codes],
-    }
-
-
-def reason_text(reasons: Mapping[int, str]) -> str:
-    """Count the commonest reasons for failure."""
-    common = Counter(reasons.values()).most_common(_MOST_REASONS)
-    rest = len(reasons) - sum(count for _, count in common)
-    texts = [f"{text.rstrip('.')} ({count:,})." for text, count in common]
-    return " ".join(texts + [f"Other reasons ({rest:,})."] * bool(rest))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,7 +67,7 @@ class Study:
 
     def replications(self) -> pd.DataFrame:
         """Return a row for each fit, with its `reason` if it failed and its estimates if kept."""
-        names = np.array(row_names(self._design.problem.table))[self._scored.rows].tolist()
+        names = row_names(self._design.problem, self._scored.rows)
         parts = []
         for (n, name), tally in self._cells.items():
             records = dict(tally.records)
@@ -145,7 +119,7 @@ class Study:
 
     def _parameter_blocks(self) -> Iterator[Block]:
         rows, frame = self._scored.rows, self.parameters()
-        names = np.array(row_names(self._design.problem.table))[rows].tolist()
+        names = row_names(self._design.problem, rows)
         for place, (n, name) in enumerate(self._cells):
             yield Heading(f"Parameters: n={n}, {name}")
             part = frame.iloc[place * len(rows) : (place + 1) * len(rows)]

@@ -9,6 +9,7 @@ import numpy as np
 from propersem.estimation.problem import Problem
 from propersem.kernels.arrays import FRAGILE, NOT_CONVERGED, Array
 from propersem.studies.fitting import Fits
+from propersem.studies.outcomes import reported_rows
 
 
 class Moments(NamedTuple):
@@ -55,8 +56,7 @@ class Scored(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, truth: Array) -> "Scored":
         """Choose the rows of a problem, given the true value of every row."""
-        table = problem.table
-        rows = np.flatnonzero(np.append(problem.slot_of_row >= 0, [True] * len(table.definitions)))
+        table, rows = problem.table, reported_rows(problem)
         first = problem.first_rows[np.isfinite(truth[problem.first_rows])]
         named = [table.rows[r] for r in first]
         effect = np.array([row.op != "~~" or row.lhs != row.rhs for row in named], bool)
