@@ -144,7 +144,9 @@ class Bootstrap:
     def _settled(self, level: float | None, interval: str | None) -> tuple[float, str]:
         level = self.level if level is None else level
         check_level(level)
-        return level, checked_interval(self.interval if interval is None else interval, self._problem)
+        return level, checked_interval(
+            self.interval if interval is None else interval, self._problem
+        )
 
     def estimates(
         self, level: float | None = None, interval: str | None = None, standardized: bool = False
@@ -169,7 +171,9 @@ class Bootstrap:
             "Estimate": list(map(number, raw["est"])),
             "SE": [number(se) if se else "" for se in raw["se"]],
             "p": list(map(p_value, raw["pvalue"])),
-            f"{100 * level:g}% interval": list(map(interval_text, raw["ci_lower"], raw["ci_upper"])),
+            f"{100 * level:g}% interval": list(
+                map(interval_text, raw["ci_lower"], raw["ci_upper"])
+            ),
             "Std.": list(map(number, standard["est"])),
             "Std. interval": list(map(interval_text, standard["ci_lower"], standard["ci_upper"])),
         }
@@ -192,7 +196,9 @@ class Bootstrap:
         )
         if self.pvalue is not None and not np.isnan(self.pvalue):
             chisq = number(self.fit.fit_measures()["chisq"])
-            yield Paragraph(f"Test of the model: chi-square {chisq}, bootstrap p {self.pvalue:.4f}.")
+            yield Paragraph(
+                f"Test of the model: chi-square {chisq}, bootstrap p {self.pvalue:.4f}."
+            )
         if self.failed:
             yield Paragraph(self.failure_text, alert=True)
         if self.improper:

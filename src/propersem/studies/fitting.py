@@ -189,7 +189,9 @@ class Procedure:
         return found | {"est": row_values(problem, thetas)[0]}
 
 
-def fit_all(source: Source, procedure: Procedure, total: int, executor: Executor, unit: str) -> Fits:
+def fit_all(
+    source: Source, procedure: Procedure, total: int, executor: Executor, unit: str
+) -> Fits:
     """Run a procedure on a source's first `total` samples, and keep every result."""
     chunks = chunks_of(0, total, chunk_size(source, [procedure]))
     work, whole = partial(_fit_chunk, source, procedure), None

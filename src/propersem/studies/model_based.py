@@ -19,7 +19,7 @@ _ROUNDS, _AGREEMENT = 100, 1e-6
 
 
 def _implied(estimate: Estimate) -> tuple[Array, Array]:
-    """Return the fitted means (G, p) and covariances (G, p, p), or refuse if data cannot have them."""
+    """Return the fitted means (G, p) and covariances (G, p, p), if data can have them."""
     problem, p = estimate.problem, estimate.problem.ram.n_observed
     if isinstance(problem, PanelProblem) or any(row.op == "|" for row in problem.table.rows):
         raise ModelError("Panels and ordinal items can be bootstrapped only with method='rows'.")
@@ -87,7 +87,9 @@ def _moved(problem: Problem, sample: Sample, mean: Array, cov: Array) -> Sample:
         for b in range(old.first_block[g], old.first_block[g + 1]):
             seen, span = np.flatnonzero(~old.missing[b]), slice(*rows.first_row[b : b + 2])
             sd, both = np.sqrt(cov[g, seen, seen])[:, None], np.ix_(seen, seen)
-            turn = _power(cov[g][both] / sd / sd.T, 0.5) @ _power(old.cov[g][both] / sd / sd.T, -0.5)
+            turn = _power(cov[g][both] / sd / sd.T, 0.5) @ _power(
+                old.cov[g][both] / sd / sd.T, -0.5
+            )
             standard = (columns[seen, span] - old.mean[g, seen, None]) / sd
             columns[seen, span] = mean[g, seen, None] + sd * (turn @ standard)
     rows = replace(rows, columns=columns)

@@ -8,7 +8,7 @@ from propersem.studies.tally import Moments
 
 
 def acceleration(values: Array, folds: Array) -> Array:
-    """Return Efron's a for each column of jackknife values, given each stratum's number of folds."""
+    """Return Efron's a for each column of jackknife values, given the folds by stratum."""
     parts = np.split(values, np.cumsum(folds)[:-1])
     influence = np.vstack([(Moments.of(part).mean - part) * (1 - 1 / len(part)) for part in parts])
     influence[~np.isfinite(influence)] = 0.0

@@ -133,7 +133,9 @@ def sample_size(
     n = _search(lambda n: meets(n, 0), _START, least, most)
     low = n and _search(lambda n: meets(n, -1), n, least, n)
     high = n and _search(lambda n: meets(n, 1), n, n, most)
-    return SampleSize(n, (low, high), goals, replications, seed, rates, design.problem.table.n_groups)
+    return SampleSize(
+        n, (low, high), goals, replications, seed, rates, design.problem.table.n_groups
+    )
 
 
 def _places(design: Design, wanted: list[Any]) -> dict[str, int]:

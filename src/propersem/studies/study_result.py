@@ -1,6 +1,5 @@
 """The results of a Monte Carlo study."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +8,6 @@ import numpy as np
 import pandas as pd
 
 from propersem.inference.rows import row_keys
-from propersem.kernels.arrays import FRAGILE, NOT_CONVERGED, Array
-from propersem.model.table import ParameterTable
 from propersem.results.listing import counted
 from propersem.results.plain_data import plain_data
 from propersem.results.report import Block, Grid, Heading, Paragraph, Report, number
