@@ -48,6 +48,7 @@ SPELLINGS = {
     "padded title": "Wave 2,,,\nExported,2015,,\n,,,\n" + CSV,
     "group headings": "Who,Test,Test,Test\n" + CSV,
     "units": f"{HEADER}\n,cm,kg,s\n{BODY}",
+    "no units": f"{HEADER}\n,-,-,-\n{BODY}",
     "question texts": f"{HEADER}\nSchool?,First?,Second?,Third?\nid 1,id 2,id 3,id 4\n{BODY}",
     "note": CSV + "\nNote: scores, as published\n",
     "padded note": CSV + ",,,\nSource: the archive,,,\n",
@@ -86,7 +87,7 @@ def test_spellings(saved, spelling):
     assert_clean(read(saved(SPELLINGS[spelling])))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_encodings(saved, encoding):
     assert_clean(read(saved(CSV, "DATA.CSV", encoding)))
     model = saved("größe =~ a\r\nb ~ c\r\n", "model.txt", encoding)
@@ -96,8 +97,15 @@ def test_encodings(saved, encoding):
 def test_a_named_encoding(saved):
     path = saved("身長,体重\n1,2\n3,5\n", encoding="cp932")
     assert list(read(path, encoding="cp932")) == ["身長", "体重"]
-    with pytest.raises(DataError, match="encoding='utf-8'"):
+    with pytest.raises(DataError, match="name its encoding"):
         read(path, encoding="utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("word", ["é", "São João", "€", "größe", "“a”"])
+def test_one_accent_late_in_a_file_of_numbers(saved, encoding, word):
+    path = saved("x,who\n" + "1.5,a\n" * 50_000 + f"2,{word}\n", encoding=encoding)
+    assert read(path)["who"].iloc[-1] == word
 
 
 @pytest.mark.parametrize(
@@ -212,7 +220,8 @@ def test_spss_honours_missing_values_and_keeps_labelled_numbers(tmp_path):
         missing_ranges={"x3": [-99]},
         variable_value_labels={"x2": {1: "never", 2: "often"}},
     )
-    assert_clean(read(tmp_path / "data.sav"))
+    assert_clean(frame := read(tmp_path / "data.sav"))
+    assert frame.attrs["value_labels"] == {"x2": {1: "never", 2: "often"}}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from ..errors import DataError, ModelError, SemError, suggestion
 from .cells import tidy
 from .codes import blank_codes
 from .layout import Options
-from .read_text import decode, read_text
+from .read_text import as_utf8, read_text
 from .read_workbook import read_workbook
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -85,7 +85,7 @@ def read(
 def read_model(path: str | os.PathLike[str]) -> str:
     """Return the text of a model file, with Unix line ends."""
     with _opening(path, ModelError) as file:
-        text = decode(file)
+        text = as_utf8(file).decode()
         if not text.strip():
             raise ModelError("the file is empty.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -106,6 +106,11 @@ def _opening(path: str | os.PathLike[str], error: type[SemError]) -> Iterator[Pa
         yield file
     except OSError as cause:
         raise error(f"{file}: {cause.strerror or cause}.") from cause
+    except UnicodeError as cause:
+        raise error(
+            f"{file}: its text cannot be decoded ({cause}). Save it as UTF-8, or name its encoding "
+            "with ps.read(path, encoding=...) or --encoding."
+        ) from cause
     except SemError as cause:
         raise error(f"{file}: {cause}") from None
 

@@ -1,5 +1,6 @@
 """Text files: their encoding, their separator and their rows."""
 
+import codecs
 import csv
 import io
 import re
@@ -25,12 +26,13 @@ _DETECTION: dict[str, Any] = {
 }
 _SPACES = " "
 _BLANKS = ["NaN", *MISSING_AMONG_NUMBERS, *map(str.upper, MISSING_AMONG_NUMBERS)]
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_BLOCK = 2**18
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _WORD = re.compile(r'"((?:[^"]|"")*)"|(\S+)')
 
 
-def decode(path: Path, encoding: str | None = None) -> str:
-    """Return a file's text, in the encoding given or else in Unicode or Western Windows."""
+def as_utf8(path: Path, encoding: str | None = None) -> bytes:
+    """Return as UTF-8 a file in the encoding given, or else in Unicode or Western Windows."""
     import chardet
 
     raw = path.read_bytes()
@@ -41,17 +43,15 @@ def decode(path: Path, encoding: str | None = None) -> str:
             "format."
         )
     try:
-        return raw.decode(encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
-        raise DataError(
-            f"this cannot be read with encoding={encoding!r} ({error}). Save it as UTF-8, or name "
-            "its encoding with ps.read(path, encoding=...) or --encoding."
-        ) from error
+        text = raw if encoding == "utf-8" else raw.decode(encoding).encode()
+    except LookupError:
+        raise DataError(f"there is no encoding {encoding!r}. Try one like 'cp932'.") from None
+    return text.removeprefix(codecs.BOM_UTF8)
 
 
 def read_text(path: Path, options: Options, encoding: str | None) -> pd.DataFrame:
     """Read a file whose cells are parted by commas, semicolons, tabs, bars or spaces."""
-    text, separator = _find_separator(decode(path, encoding))
+    text, separator = _find_separator(as_utf8(path, encoding))
     records = _records(text, separator)
     first = list(islice(records, HEAD_ROWS))
     # A matrix has about as many rows as columns, and a triangle widens on the way down.
@@ -65,7 +65,7 @@ def read_text(path: Path, options: Options, encoding: str | None) -> pd.DataFram
     names, start = find_header(head, options.names)
     decimal = find_decimal(chain(*head[start:]), options.decimal, "," if separator == ";" else ".")
     offset = first[start][1] if start < len(first) else len(text)
-    quotes_text = text.count('"', 0, offset) >= 2 * len(names)
+    quotes_text = text.count(b'"', 0, offset) >= 2 * len(names)
     if options.names is None and (separator != "," or quotes_text):
         names = [""] * _has_row_names(names, head[start:]) + names
     numeric = numeric_columns(head[start:])
@@ -75,16 +75,16 @@ def read_text(path: Path, options: Options, encoding: str | None) -> pd.DataFram
         body = _parse_irregular(chain(first[start:], records), names)
     # R quotes all text, so its bare NA is a missing value among text too.
     for j in _text_columns(body) if quotes_text else []:
-        if (is_na := body[j] == "NA").any() and '"NA"' not in text:
+        if (is_na := body[j] == "NA").any() and b'"NA"' not in text:
             body[j] = body[j].mask(is_na)
     return finish(body, names, decimal)
 
 
-def _find_separator(text: str) -> tuple[str, str]:
+def _find_separator(text: bytes) -> tuple[bytes, str]:
     """Return the text, with any "sep=;" line emptied, and its separator."""
-    if stated := re.match(r'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):
-        return text[stated.end() :], stated[1]
-    lines = list(islice((m[0][:5000] for m in _LINE.finditer(text) if m[0].strip()), 40))
+    if stated := re.match(rb'"?sep=([\t -~])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):
+        return text[stated.end() :], stated[1].decode()
+    lines = list(islice((m[0].decode()[:5000] for m in _LINE.finditer(text) if m[0].strip()), 40))
 
     def evidence(separator: str) -> tuple[int, int]:
         # The right separator leaves the most digits in cells that are numbers.
@@ -107,7 +107,7 @@ def _split(line: str, separator: str) -> Row:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _records(text: str, separator: str) -> Iterator[tuple[int, int, Row]]:
+def _records(text: bytes, separator: str) -> Iterator[tuple[int, int, Row]]:
     """Yield the line number, the offset and the cells of each row; quotes may span lines."""
     count = end = 0
 
@@ -115,7 +115,7 @@ def _records(text: str, separator: str) -> Iterator[tuple[int, int, Row]]:
         nonlocal count, end
         for match in _LINE.finditer(text):
             count, end = count + 1, match.end()
-            yield match[0]
+            yield match[0].decode()
         end += 1  # A row that is still being read here has a quote that was never closed.
 
     rows: Iterator[Row]
@@ -150,29 +150,21 @@ def _text_columns(body: pd.DataFrame) -> list[int]:
     return [j for j, dtype in enumerate(body.dtypes) if dtype.kind == "O"]
 
 
-class _Tail(io.TextIOBase):
-    """Serves a text from an offset without copying it whole, and counts the separators served."""
-
-    def __init__(self, text: str, offset: int, separator: str) -> None:
-        self._text, self._offset, self._separator = text, offset, separator
-        self.separators = 0
-
-    def read(self, size: int | None = -1) -> str:
-        end = len(self._text) if size is None or size < 0 else self._offset + size
-        piece, self._offset = self._text[self._offset : end], end
-        # Several times faster than str.count where separators are dense.
-        codes = np.frombuffer(piece.encode("latin-1", "replace"), np.uint8)
-        self.separators += int(np.count_nonzero(codes == ord(self._separator)))
-        return piece
+def _count(text: bytes, offset: int, separator: str) -> int:
+    """Count the separators from an offset, several times faster than bytes.count."""
+    codes = np.frombuffer(text, np.uint8)
+    blocks = (codes[start : start + _BLOCK] for start in range(offset, len(codes), _BLOCK))
+    return sum(int(np.count_nonzero(block == ord(separator))) for block in blocks)
 
 
 def _parse_regular(
-    text: str, offset: int, separator: str, numeric: list[bool], mark: str
+    text: bytes, offset: int, separator: str, numeric: list[bool], mark: str
 ) -> pd.DataFrame | None:
     """Parse at full speed, or return None unless every row has a cell for each of `numeric`."""
     if separator == _SPACES:
         return None
-    tail = _Tail(text, offset, separator)
+    tail = io.BytesIO(text)
+    tail.seek(offset)
     try:
         # Columns of mixed type are sorted out later, cell by cell.
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -188,7 +180,7 @@ def _parse_regular(
     except (pd.errors.ParserError, pd.errors.EmptyDataError):
         return None
     # pandas pads short rows in silence, so account for every separator.
-    surplus = tail.separators - len(body) * (len(numeric) - 1)
+    surplus = _count(text, offset, separator) - len(body) * (len(numeric) - 1)
     if surplus or body.iloc[:, -1].hasnans:
         for j in _text_columns(body):
             cells = body[j].astype("string[pyarrow]")
