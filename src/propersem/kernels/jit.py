@@ -35,24 +35,32 @@ def _digest(module: str) -> str:
 
 
 class _Unoptimised(JITCodeLibrary):
-    """Code that waits to be optimised as part of the kernel that calls it.
+    """Code that waits to be linked and optimised as part of the kernel that calls it.
 
-    numba would optimise a function, and make its machine code, again at every level above it.
-    Should numba rename these hooks, compiling gets slower but stays right.
+    numba would link and optimise a function, and make its machine code, again at every level
+    above it, which triples the first compile. These hooks are not public, so pyproject.toml
+    admits only versions of numba that the tests have passed on.
     """
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
-        self._get_module_for_linking()  # sets aside the copy that callers take
+        super()._get_module_for_linking()  # sets a copy aside
         for function in self.get_defined_functions():
             function.linkage = "available_externally"  # for which LLVM makes no machine code
-        super()._finalize_final_module()
+        self._codegen._add_module(self._final_module)  # numba sets one of its globals
+
+    def _get_module_for_linking(self) -> Any:
+        whole, waiting, seen = self._shared_module.clone(), list(self._linking_libraries), set()
+        while waiting:
+            callee = waiting.pop()
+            if callee not in seen:
+                seen.add(callee)
+                whole.link_in(JITCodeLibrary._get_module_for_linking(callee), preserve=True)
+                waiting += callee._linking_libraries if isinstance(callee, _Unoptimised) else []
+        return whole
 
 
 class _Deferring(Compiler):
