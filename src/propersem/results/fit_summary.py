@@ -9,7 +9,7 @@ from propersem.kernels.arrays import Array
 from propersem.results.listing import interval_text, parameter_blocks, sample_blocks
 from propersem.results.measure_summary import measure_blocks
 from propersem.results.report import Block, Heading, Paragraph, Report, number, p_value
-from propersem.results.verdict import verdict
+from propersem.results.verdict import poor_fit, verdict
 from propersem.version import __version__
 
 
@@ -17,10 +17,12 @@ def summarise_fit(
     estimate: Estimate, columns: Mapping[str, Array], measures: Mapping[str, float], level: float
 ) -> Report:
     """Return the verdict, the sample, the fit measures and the estimates, in that order."""
+    misfit = poor_fit(measures) if estimate.penalty is not None else ""
     return Report(
         [
             Heading(f"propersem {__version__}: {estimate.problem.options.estimator} fit"),
             *verdict(estimate),
+            *([Paragraph(misfit, alert=True)] if misfit else []),
             *sample_blocks(estimate.problem),
             *measure_blocks(estimate, measures),
             *_estimate_blocks(estimate, columns, level),

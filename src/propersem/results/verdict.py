@@ -1,8 +1,11 @@
 """The sentences that open a fit's summary: whether to trust it, and what the penalty did."""
 
 import math
+from collections.abc import Mapping
 
-from propersem.estimation.solve import Estimate
+from propersem.estimation.penalties import Plan
+from propersem.estimation.solve import Estimate, solve_problem
+from propersem.inference.causes import LEVEL, try_offences
 from propersem.inference.offences import find_offences
 from propersem.kernels.arrays import FRAGILE, IMPROPER, NOT_CONVERGED
 from propersem.results.penalty_record import PenaltyRecord
@@ -48,6 +51,36 @@ def penalty_sentence(estimate: Estimate) -> str:
     )
 
 
+def misfit_alerts(plain: Estimate) -> list[Paragraph]:
+    """Return the signs, in a plain fit, that the model is wrong. A penalty must not hide them."""
+    return [
+        Paragraph(
+            f"The model looks misspecified. In the plain fit {trial.offence.text}, by more than "
+            f"sampling error explains (z = {trial.z:.2f}, p {p_phrase(trial.pvalue)}). "
+            "A penalty does not mend a wrong model; see diagnose().",
+            alert=True,
+        )
+        for trial in try_offences(plain)
+        if trial.pvalue < LEVEL
+    ]
+
+
+def poor_fit(measures: Mapping[str, float]) -> str:
+    """Say so if both the test and RMSEA reject the model. The test is the most careful at hand."""
+    pvalue, rmsea = (
+        next((measures[name] for name in names if name in measures), math.nan)
+        for names in (("pvalue.swain", "pvalue.scaled", "pvalue"), ("rmsea.scaled", "rmsea"))
+    )
+    if not (pvalue < 0.01 and rmsea > 0.08):
+        return ""
+    return f"The model fits poorly (p {p_phrase(pvalue)}, RMSEA = {rmsea:.3f}), so it may be wrong."
+
+
+def p_phrase(value: float) -> str:
+    """Return "= 0.032" or "< 0.001"."""
+    return "< 0.001" if value < 0.001 else f"= {value:.3f}"
+
+
 def verdict(estimate: Estimate) -> list[Paragraph]:
     """Return the verdict on a fit."""
     paragraphs = []
@@ -63,4 +96,7 @@ def verdict(estimate: Estimate) -> list[Paragraph]:
         paragraphs.append(Paragraph(f"The fit converged, but {fault(estimate)}.", alert=True))
     else:
         paragraphs.append(Paragraph("The fit converged and is proper. No penalty was applied."))
-    return paragraphs
+    plain = estimate.plain or estimate
+    if plain.penalty is not None:
+        plain = solve_problem(estimate.problem, Plan(None))
+    return paragraphs + misfit_alerts(plain)
