@@ -11,6 +11,7 @@ import pandas as pd
 from propersem.errors import DataError, ModelError, listing
 from propersem.estimation.penalties import Plan
 from propersem.estimation.problem import Problem
+from propersem.inference.chi_square import chi_square
 from propersem.inference.estimates import check_level
 from propersem.inference.rows import row_frame, row_values, standardised_values
 from propersem.kernels.arrays import FROM_SAMPLE, IMPROPER, NOT_CONVERGED, Array
@@ -92,11 +93,11 @@ class Bootstrap:
         """The model's p-value from draws for which it is true; None if rows were resampled."""
         if self.method == "rows":
             return None
-        measures, drawn = self.fit.fit_measures(), self._fits.numbers["chisq"]
-        observed, drawn = measures.get("chisq", np.nan), drawn[np.isfinite(drawn)]
-        if np.isnan(observed) or not measures["df"] or not len(drawn):
+        test, drawn = chi_square(self.fit.estimate), self._fits.numbers["chisq"]
+        drawn = drawn[np.isfinite(drawn)]
+        if np.isnan(test.minimum) or not test.df or not len(drawn):
             return np.nan
-        return float(1 + (drawn >= observed).sum()) / (1 + len(drawn))
+        return float(1 + (drawn >= test.minimum).sum()) / (1 + len(drawn))
 
     @property
     def failure_text(self) -> str:
@@ -178,7 +179,7 @@ class Bootstrap:
             "Std. interval": list(map(interval_text, standard["ci_lower"], standard["ci_upper"])),
         }
         estimator = self._problem.options.estimator
-        blocks: list[Block] = [Heading(f"propersem {__version__}: bootstrap of an {estimator} fit")]
+        blocks: list[Block] = [Heading(f"propersem {__version__}: bootstrap, {estimator} fit")]
         blocks += [*verdict(self.fit.estimate), *sample_blocks(self._problem)]
         blocks += [*self._paragraphs(level, interval), *parameter_blocks(self._problem, cells)]
         return Report(blocks)
@@ -195,9 +196,9 @@ class Bootstrap:
             f"The intervals and p-values are of the {_INTERVALS[interval]} kind."
         )
         if self.pvalue is not None and not np.isnan(self.pvalue):
-            chisq = number(self.fit.fit_measures()["chisq"])
+            chisq = number(chi_square(self.fit.estimate).minimum)
             yield Paragraph(
-                f"Test of the model: chi-square {chisq}, bootstrap p {self.pvalue:.4f}."
+                f"Test of the model: statistic {chisq}, bootstrap p = {self.pvalue:.4f}."
             )
         if self.failed:
             yield Paragraph(self.failure_text, alert=True)

@@ -37,15 +37,11 @@ class Design:
 
     def source(self, n: Any, seed: int, shared: bool = False) -> Source:
         """Return the samples of size n. `shared` ones use the same random numbers at every n."""
-        problem, options, sizes = self.problem, self.problem.options, self.population.sizes(n)
+        problem, sizes = self.problem, self.population.sizes(n)
         check_size(min(sizes), problem.ram.n_observed, "")
         used = [self.population.observed.index(name) for name in problem.sample.names]
-        needs_rows = options.discrepancy != "ML" or {options.se, options.test} - {
-            "standard",
-            "none",
-        }
         key = (seed,) if shared else (seed, *sizes)
-        return simulated_source(problem, key, self.generator, used, sizes, bool(needs_rows))
+        return simulated_source(problem, key, self.generator, used, sizes)
 
 
 def make_design(population: str, model: str, n_sizes: int, given: dict[str, Any]) -> Design:

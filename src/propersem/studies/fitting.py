@@ -11,9 +11,9 @@ from propersem.errors import SemError
 from propersem.estimation.penalties import Plan
 from propersem.estimation.problem import Problem
 from propersem.estimation.solve import Estimate, likelihood_constant, solve_problem
+from propersem.inference.chi_square import chi_square
 from propersem.inference.covariance import parameter_covariance
 from propersem.inference.estimates import estimate_columns
-from propersem.inference.measures import fit_measures
 from propersem.inference.rows import row_values, standardised_values
 from propersem.inference.signs import align, reflections
 from propersem.kernels.arrays import (
@@ -67,7 +67,8 @@ class Procedure:
     def compilable(self) -> bool:
         """Whether the kernels give all that is wanted, if the samples come as a stack."""
         problem, options = self.problem, self.problem.options
-        usual = {options.se, options.test} <= {"standard", "none"} and not problem.table.constraints
+        usual = {options.se, options.test} <= {"standard", "none"} and problem.counts_as_sizes
+        usual = usual and not problem.table.constraints
         ruled = getattr(self.plan.penalty, "compiled", True)
         return ruled and isinstance(problem.data, NormalData) and (self.level is None or usual)
 
@@ -101,7 +102,8 @@ class Procedure:
             observed = problem.options.information == "observed"
             values, errors = assess_stack(*inputs, thetas, hypers, programs, order, observed)
             chisq = np.maximum(stack.n * (values - stack.saturated), 0.0)
-            numbers |= {"chisq": chisq, "pvalue": self._pvalues(chisq)}
+            df = problem.n_moments - problem.table.n_free
+            numbers |= {"chisq": chisq, "pvalue": self._pvalues(chisq, df)}
             if self.level:
                 rows |= self._stack_intervals(rows["est"], errors, self.level)
         for values in rows.values():
@@ -110,9 +112,11 @@ class Procedure:
         reasons = {r: _UNCONVERGED if stack.usable[r] else _SINGULAR for r in places}
         return Fits(state, penalised > 0, reasons, numbers, rows)
 
-    def _pvalues(self, chisq: Array) -> Array:
-        df = self.problem.n_moments - self.problem.table.n_free
-        return chdtrc(df, chisq) if df and self.problem.options.test != "none" else chisq * np.nan
+    def _pvalues(self, statistic: Array | float, df: float) -> Array:
+        options = self.problem.options
+        uncalibrated = options.test == "standard" and options.discrepancy in ("ULS", "DWLS")
+        tested = df > 0 and options.test != "none" and not uncalibrated
+        return chdtrc(df if tested else np.nan, np.maximum(statistic, 0.0))
 
     def _stack_rows(self, stack: Stack, thetas: Array) -> dict[str, Array]:
         """Return the rows' values, with fixed covariates at each sample's own moments."""
@@ -179,11 +183,11 @@ class Procedure:
         problem, thetas = estimate.problem, self._aligned(estimate.theta[None])
         estimate = replace(estimate, theta=thetas[0])
         if self.test:
-            measures = fit_measures(estimate)
-            found["chisq"] = measures.get("chisq", np.nan)
-            found["pvalue"] = measures.get("pvalue.scaled", measures.get("pvalue", np.nan))
+            test = chi_square(estimate)
+            df = test.df if test.scaling is None else test.scaling.df
+            found |= {"chisq": test.minimum, "pvalue": self._pvalues(test.scaled, df)}
         if self.level:
-            return found | estimate_columns(estimate, parameter_covariance(estimate), self.level)
+            return estimate_columns(estimate, parameter_covariance(estimate), self.level) | found
         if self.standardise:
             found["std_all"] = standardised_values(problem, thetas)[0]
         return found | {"est": row_values(problem, thetas)[0]}

@@ -46,8 +46,7 @@ def parametric_source(estimate: Estimate, seed: tuple[int, ...]) -> Source:
     if sample.rows is not None and not sample.complete:
         lost = np.isnan(sample.rows.columns)
         return GeneratedRows(problem, seed, generator, used, sample.sizes, lost)
-    by_moments = options.discrepancy in ("ML", "GLS", "ULS")
-    return simulated_source(problem, seed, generator, used, sample.sizes, not by_moments)
+    return simulated_source(problem, seed, generator, used, sample.sizes)
 
 
 def transformed_problem(estimate: Estimate) -> Problem:

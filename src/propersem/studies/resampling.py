@@ -10,9 +10,8 @@ from propersem.errors import DataError
 from propersem.estimation.panel import PanelProblem
 from propersem.estimation.problem import Problem
 from propersem.kernels.arrays import Array, NormalData
-from propersem.kernels.moments import SINGULAR
 from propersem.kernels.stacks import Stack, weigh_rows
-from propersem.studies.sources import Source, complete_saturated, empty_stack
+from propersem.studies.sources import Source, check_variances, complete_saturated, empty_stack
 
 MOST_FOLDS = 500  # of a jackknife; beyond this, units are left out several at a time
 
@@ -111,9 +110,7 @@ class Resampled(Source):
         weigh_rows(
             rows.columns, weights, rows.first_row, int(options.unbiased), sample.blocks, stack
         )
-        # Rounding leaves a trace of variance in a column that a draw has made constant.
-        variances = np.diagonal(stack.cov / sample.blocks.cov, axis1=2, axis2=3)
-        stack.usable[~(variances > SINGULAR).all(axis=(1, 2))] = False
+        check_variances(stack, sample.blocks.cov)
         if sample.complete:
             stack.saturated[:] = complete_saturated(stack)
         return stack

@@ -12,8 +12,11 @@ from propersem.data.sample import Sample, empty_blocks
 from propersem.errors import DataError
 from propersem.estimation.problem import Problem
 from propersem.kernels.arrays import Array, NormalData
-from propersem.kernels.stacks import Stack
+from propersem.kernels.moments import SINGULAR
+from propersem.kernels.stacks import Stack, weigh_rows
 from propersem.studies.generator import Generator
+
+_NORMAL_THEORY = {"none", "standard", "robust.sem.nt", "browne.residual.nt"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +96,18 @@ def empty_stack(shape: NormalData, count: int) -> Stack:
     return Stack(n, cov, mean, share, centre, roots, np.zeros(count), usable)
 
 
+def _complete_shape(problem: Problem, sizes: tuple[int, ...]) -> NormalData:
+    groups, p = len(sizes), problem.ram.n_observed
+    n = sum(sizes) - groups * problem.options.unbiased
+    return empty_blocks(n, np.arange(groups + 1), np.zeros((groups, p), bool), np.array(sizes))
+
+
+def check_variances(stack: Stack, usual: Array) -> None:
+    """Rule out the samples with a constant column, in which rounding leaves a trace of variance."""
+    variances = np.diagonal(stack.cov, axis1=2, axis2=3) / np.diagonal(usual, axis1=1, axis2=2)
+    stack.usable[~(variances > SINGULAR).all(axis=(1, 2))] = False
+
+
 def complete_saturated(stack: Stack) -> Array:
     """Return log|S| + p, averaged over the groups, for each complete sample."""
     return (stack.share * np.linalg.slogdet(stack.cov)[1]).sum(axis=1) + stack.cov.shape[2]
@@ -112,9 +127,7 @@ class NormalMoments(Source):
 
     @property
     def shape(self) -> NormalData:
-        (groups, p), sizes = self.mean.shape, np.array(self.sizes)
-        n = sizes.sum() - groups * self.problem.options.unbiased
-        return empty_blocks(n, np.arange(groups + 1), np.zeros((groups, p), bool), sizes)
+        return _complete_shape(self.problem, self.sizes)
 
     def stack(self, replications: range) -> Stack:
         (groups, p), count, sizes = self.mean.shape, len(replications), np.array(self.sizes)
@@ -156,7 +169,28 @@ class GeneratedRows(Source):
 
     @property
     def n_rows(self) -> int:
-        return sum(self.sizes)
+        return 10 * sum(self.sizes)  # making a row takes far longer than counting it
+
+    @property
+    def shape(self) -> NormalData | None:
+        problem, gaps = self.problem, self.generator.missing_rate is not None
+        if self.lost is not None or (gaps and problem.options.fiml):
+            return None
+        return _complete_shape(problem, self.sizes)
+
+    def stack(self, replications: range) -> Stack:
+        shape, unbiased = _complete_shape(self.problem, self.sizes), self.problem.options.unbiased
+        stack, first_row = empty_stack(shape, len(replications)), np.cumsum([0, *self.sizes])
+        for at, r in enumerate(replications):
+            columns = self.generator.columns(self.rng(r), self.sizes)[self.used]
+            complete = ~np.isnan(columns).any(axis=0)
+            columns[:, ~complete] = self.generator.mean[0, self.used, None]  # they have no weight
+            stack.n[at] -= len(complete) - complete.sum()
+            one = Stack(*(field[at : at + 1] for field in stack))
+            weigh_rows(columns, complete[None].astype(float), first_row, int(unbiased), shape, one)
+        check_variances(stack, self.problem.sample.blocks.cov)
+        stack.saturated[:] = complete_saturated(stack)
+        return stack
 
     def problems(self, replications: range) -> Iterator[Problem | str]:
         group = np.repeat(np.arange(len(self.sizes)), self.sizes)
@@ -173,10 +207,11 @@ def simulated_source(
     generator: Generator,
     used: list[int],
     sizes: tuple[int, ...],
-    needs_rows: bool,
 ) -> Source:
     """Return the cheapest source of samples of the generator's variables `used`."""
-    if needs_rows or not generator.is_normal:
+    options = problem.options
+    by_moments = {options.se, options.test} <= _NORMAL_THEORY and options.discrepancy != "WLS"
+    if problem.sample.rows is not None and not (by_moments and generator.is_normal):
         return GeneratedRows(problem, seed, generator, used, sizes)
     root = generator.root[:, used]
     root = np.linalg.cholesky(root @ root.mT)

@@ -91,14 +91,13 @@ class Tally:
             "power": np.where(asked, (lower > 0) | (upper < 0), np.nan),
         }
         numbers = dict(fits.numbers)
-        pvalue = numbers.pop("pvalue")
         records = {
             "state": fits.state.astype(np.int8),
             "penalised": fits.penalised,
             "squared_error": np.where(converged, by_row["mse"][:, scored.distinct].sum(1), np.nan),
             **numbers,
         }
-        del numbers["chisq"]
+        pvalue, _ = numbers.pop("pvalue"), numbers.pop("chisq")
         overall = {
             "converged": converged,
             "proper": fits.state <= FRAGILE,
