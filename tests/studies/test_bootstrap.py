@@ -96,14 +96,17 @@ def test_groups_keep_their_sizes_and_clusters_stay_whole():
         assert sample["school"].value_counts().equals(frame["school"].value_counts())
     for sample in resamples(ps.sem(SMALL, frame, cluster="mixed"), frame, 3, 1):
         copies = (sample["mixed"].value_counts() / frame["mixed"].value_counts()).dropna()
-        assert (copies % 1 == 0).all() and copies.sum() == 40 and copies.max() > 1
+        assert (copies % 1 == 0).all() and copies.max() > 1
+        assert copies.sum() == frame["mixed"].nunique()
 
 
 def test_improper_draws_of_fifty_pupils_are_cured_and_counted():
     result = ps.bootstrap(ps.cfa(MODEL, SCORES.head(50)), 300, seed=1)
     assert len(result.draws) == 300 and result.outcomes["proper"].all()
     assert result.penalised > 150 and result.draws["x1 ~~ x1"].min() > 0
-    assert f"{result.penalised} penalised, 0 improper, 0 failed" in " ".join(result.summary().split())
+    assert f"{result.penalised} penalised, 0 improper, 0 failed" in " ".join(
+        result.summary().split()
+    )
     assert list(result.estimates()) == list(result.fit.estimates())
     assert pickle.loads(pickle.dumps(result)).estimates().equals(result.estimates())
 

@@ -98,7 +98,7 @@ def test_an_improper_population_is_allowed_with_a_warning():
         ("x ~~ 2*y", {}, "not positive definite.*x, y"),
         ("x ~ 1*y; y ~ 1*x", {}, "no equilibrium"),
         ("y ~ 1.2*x", {"standardized": True}, "paths to y explain more"),
-        ("y ~ a*x + 0.5*x; a < 0", {}, "break"),
+        ("y ~ a*x + start(0.5)*x; a < 0", {}, "break"),
         ("f =~ .5*u + .5*v; u | 1*t1 + 0*t2", {}, "must rise"),
         ("y ~ c(1, 2)*x", {"n": [5, 5, 5]}, "2 modifiers"),
         (FACTOR, {"n": 0}, "n must be a whole number"),

@@ -39,7 +39,8 @@ def check_against_fits(study, fits):
     kept = [fit for fit in fits if fit.converged]
     tables = [fit.estimates().query("free or op == ':='") for fit in kept]
     est, se, low, high = (
-        np.array([table[name] for table in tables]) for name in ("est", "se", "ci_lower", "ci_upper")
+        np.array([table[name] for table in tables])
+        for name in ("est", "se", "ci_lower", "ci_upper")
     )
     true = rows["true"].to_numpy()
     for name, values in {
@@ -61,6 +62,7 @@ def check_against_fits(study, fits):
         assert summary[name] == pytest.approx(tuned[name].mean(), rel=1e-4, nan_ok=True)
 
 
+@pytest.mark.filterwarnings("ignore::propersem.SemWarning")
 @pytest.mark.parametrize("penalty", [None, "auto", *sorted(BY_NAME.keys() - {"lasso"})])
 def test_a_study_gives_what_single_fits_give(penalty):
     model = paper.MODEL.replace("eta ~ xi", "eta ~ g*xi") + "square := g^2"
@@ -68,12 +70,10 @@ def test_a_study_gives_what_single_fits_give(penalty):
     stack = make_design(paper.POPULATION, model, 1, {}).source(100, 3).stack(range(16))
     names = ["x1", "x2", "y1", "y2"]
     options = {"sample_nobs": 100, "sample_cov_rescale": False, "bad_marker_crit": 0}
-    with np.testing.suppress_warnings() as quiet:
-        quiet.filter(ps.SemWarning)
-        fits = [
-            ps.sem(model, sample_cov=pd.DataFrame(cov[0], names, names), penalty=penalty, **options)
-            for cov in stack.cov
-        ]
+    fits = [
+        ps.sem(model, sample_cov=pd.DataFrame(cov[0], names, names), penalty=penalty, **options)
+        for cov in stack.cov
+    ]
     check_against_fits(ps.study(paper.POPULATION, model, 100, [penalty], 16, seed=3), fits)
 
 
@@ -212,6 +212,7 @@ def test_bad_input_is_named(given, message):
         ps.study(**{"population": FACTOR, "model": ONE_FACTOR, "n": 100} | given)
 
 
+@pytest.mark.slow
 def test_the_sample_size_for_a_slope_is_that_of_the_exact_test():
     def exact_power(n):
         spread = stats.chi2.ppf((np.arange(2000) + 0.5) / 2000, n - 1)

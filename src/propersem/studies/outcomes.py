@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from propersem.estimation.problem import Problem
 from propersem.kernels.arrays import FRAGILE, NOT_CONVERGED, Array
@@ -36,6 +37,11 @@ def outcome_columns(state: Array, penalised: Array, reasons: Mapping[int, str]) 
         "penalised": penalised,
         "reason": np.array(list(texts), object)[codes],
     }
+
+
+def with_estimates(outcomes: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
+    """Put two frames side by side. A defined parameter may be called "n" or "proper" too."""
+    return outcomes.join(estimates.rename(columns={name: f"{name} :=" for name in outcomes}))
 
 
 def reason_text(reasons: Mapping[int, str]) -> str:

@@ -12,7 +12,7 @@ from propersem.results.listing import counted
 from propersem.results.plain_data import plain_data
 from propersem.results.report import Block, Grid, Heading, Paragraph, Report, number
 from propersem.studies.design import Design
-from propersem.studies.outcomes import outcome_columns, reason_text, row_names
+from propersem.studies.outcomes import outcome_columns, reason_text, row_names, with_estimates
 from propersem.studies.tally import Scored, Tally
 from propersem.version import __version__
 
@@ -76,7 +76,7 @@ class Study:
             numbers = {key: records.get(key, np.nan) for key in (*records, *self._tuning_names)}
             part = pd.DataFrame(keys | outcomes | numbers)
             if kept is not None:
-                part = part.join(pd.DataFrame(kept, columns=names), rsuffix=" (defined)")
+                part = with_estimates(part, pd.DataFrame(kept, columns=names))
             parts.append(part)
         return pd.concat(parts, ignore_index=True)
 

@@ -33,10 +33,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Fit, bootstrap and print."""
     from propersem.studies.bootstrap import bootstrap
+    from propersem.studies.outcomes import with_estimates
 
     shared.check_save(args)
     options = shared.run_options(args) | {"method": args.method, "interval": args.interval}
     result = bootstrap(fit_of(args), args.draws, **options)
     if args.save is not None:
-        shared.save(result.outcomes.join(result.draws, rsuffix=" (defined)"), args.save)
+        shared.save(with_estimates(result.outcomes, result.draws), args.save)
     deliver(result, args)
