@@ -1,12 +1,13 @@
 """How well draws of the parameters predict the data: the ppp, and each row's likelihood."""
 
 from collections.abc import Iterator
+from functools import singledispatch
 
 import numpy as np
+import pandas as pd
 
 from propersem.data.sample import Rows, empty_blocks
 from propersem.errors import DataError
-from propersem.estimation.discrepancies import fixed_covariates
 from propersem.estimation.problem import Problem
 from propersem.kernels.arrays import Array
 from propersem.kernels.deviance import discrepancies, implied_moments
@@ -14,7 +15,7 @@ from propersem.kernels.moments import saturate, summarise
 
 _REPLICATES = 200  # of an incomplete sample, each of which needs EM
 _PIVOTS = 100_000
-_VALUES = 4_000_000  # in memory at a time
+MOST_VALUES = 4_000_000  # in memory at a time
 
 
 def spread(thetas: Array, most: int) -> Array:
@@ -22,6 +23,7 @@ def spread(thetas: Array, most: int) -> Array:
     return np.ascontiguousarray(thetas[:: -(-len(thetas) // most)])
 
 
+@singledispatch
 def predictive_p(problem: Problem, thetas: Array, rng: np.random.Generator) -> float:
     """Return the chance that new data have a larger likelihood-ratio statistic than these.
 
@@ -50,8 +52,8 @@ def _pivots(problem: Problem, rng: np.random.Generator) -> Array:
     """Draw the statistic of complete samples at their true Σ, by Bartlett's decomposition."""
     ram = problem.ram
     # Each variable is regressed on those before it, the fixed covariates first.
-    before = np.arange(len(fixed_covariates(problem.table, problem.options)), ram.n_observed)
-    count = min(_PIVOTS, max(1000, _VALUES // (len(before) * len(ram.bounds))))
+    before = np.arange(len(problem.fixed_covariates), ram.n_observed)
+    count = min(_PIVOTS, max(1000, MOST_VALUES // (len(before) * len(ram.bounds))))
     total = np.zeros(count)
     for rows, n in zip(problem.sample.sizes, problem.data.n * problem.data.share, strict=True):
         left = rng.chisquare(rows - 1 - before, (count, len(before)))
@@ -62,7 +64,7 @@ def _pivots(problem: Problem, rng: np.random.Generator) -> Array:
 
 def simulate_columns(problem: Problem, theta: Array, rng: np.random.Generator) -> Array:
     """Return new values (p, n) for the sample's rows, given their fixed covariates."""
-    sample, fixed = problem.sample, fixed_covariates(problem.table, problem.options)
+    sample, fixed = problem.sample, problem.fixed_covariates
     order = np.concatenate([fixed, np.setdiff1d(np.arange(len(sample.names)), fixed)])
     columns, x = np.zeros((len(order), sample.n)), len(fixed)
     for g, size in enumerate(sample.sizes):
@@ -80,7 +82,7 @@ def simulate_columns(problem: Problem, theta: Array, rng: np.random.Generator) -
 
 def _replicate(problem: Problem, theta: Array, rng: np.random.Generator) -> float:
     """Return the statistic of a new sample with the same missing cells."""
-    rows, data = raw_rows(problem), problem.data
+    rows, data = _raw_rows(problem), problem.data
     columns = np.where(np.isnan(rows.columns), np.nan, simulate_columns(problem, theta, rng))
     blocks = empty_blocks(data.n, data.first_block, data.missing, np.diff(rows.first_row))
     summarise(columns, rows.weights, rows.first_row, 0, blocks)
@@ -88,22 +90,21 @@ def _replicate(problem: Problem, theta: Array, rng: np.random.Generator) -> floa
     return data.n * (discrepancies(problem.ram, blocks, theta[None])[0] - saturated)
 
 
-def raw_rows(problem: Problem) -> Rows:
+def _raw_rows(problem: Problem) -> Rows:
     """Return the sample's rows, or refuse a sample that has none."""
     if problem.sample.rows is None:
         raise DataError("This needs raw rows; you gave only a covariance matrix.")
     return problem.sample.rows
 
 
+@singledispatch
 def row_likelihoods(problem: Problem, thetas: Array, rng: np.random.Generator) -> Iterator[Array]:
     """Yield the log likelihoods (rows, draws) of the sample's rows in turn, given fixed covariates.
 
     Where the model leaves the means alone they are drawn too, so that they count as parameters.
     """
-    rows, data = raw_rows(problem), problem.data
-    is_fixed = np.isin(
-        np.arange(len(rows.columns)), fixed_covariates(problem.table, problem.options)
-    )
+    rows, data = _raw_rows(problem), problem.data
+    is_fixed = np.isin(np.arange(len(rows.columns)), problem.fixed_covariates)
     order = np.argsort(~is_fixed, kind="stable")
     for g, size in enumerate(problem.sample.sizes):
         mean, cov = implied_moments(problem.ram, g, thetas)
@@ -119,13 +120,20 @@ def row_likelihoods(problem: Problem, thetas: Array, rng: np.random.Generator) -
             yield from _log_densities(values, mean[:, seen], cov[:, seen[:, None], seen], given)
 
 
+@singledispatch
+def pointwise_index(problem: Problem) -> tuple[pd.Index, Array]:
+    """Return the labels of the rows in use, and the order that sorts `row_likelihoods` to match."""
+    rows = _raw_rows(problem)
+    return rows.index[np.sort(rows.positions)], np.argsort(rows.positions)
+
+
 def _log_densities(values: Array, mean: Array, cov: Array, given: int) -> Iterator[Array]:
     """Yield the normal log densities of values (p, rows), given the first few variables."""
     whiten = np.linalg.inv(np.linalg.cholesky(cov))
     diagonal = np.diagonal(whiten, axis1=1, axis2=2)[:, given:]
     constant = np.log(diagonal / np.sqrt(2 * np.pi)).sum(axis=1)
     whiten = np.ascontiguousarray(whiten[:, given:])
-    centre, step = whiten @ mean[:, :, None], max(1, _VALUES // mean.size)
+    centre, step = whiten @ mean[:, :, None], max(1, MOST_VALUES // mean.size)
     for start in range(0, values.shape[1], step):
         z = whiten @ values[:, start : start + step] - centre
         yield constant - 0.5 * np.einsum("sir,sir->rs", z, z)

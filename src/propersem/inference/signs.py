@@ -1,5 +1,6 @@
 """Reflections of factors, which leave the likelihood as it is, and draws that agree in sign."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -28,14 +29,17 @@ def constrained_slots(problem: Problem) -> set[int]:
     return {int(slot) for program in programs for name, slot in program if name == "slot"}
 
 
-def reflections(problem: Problem, loose: frozenset[int] = frozenset()) -> list[Reflection]:
+def reflections(
+    problem: Problem, loose: Collection[int] = (), pinned: Collection[int] = ()
+) -> list[Reflection]:
     """Return independent reflections that respect fixed values, ties and constraints.
 
     The fixed cells in `loose` are let change sign, so a reflection that moves one is no symmetry.
+    The slots in `pinned` keep theirs.
     """
     ram, cells, groups = problem.ram, problem.ram.cells, cell_groups(problem)
     p, q = ram.n_observed, ram.n_variables
-    held = constrained_slots(problem)
+    held = constrained_slots(problem).union(pinned)
 
     def bit(g: int, i: int) -> int:
         return 1 << (g * (q + 1) + i) if p <= i < q else 0
@@ -74,6 +78,8 @@ def align(problem: Problem, thetas: Array, reference: Array) -> Array:
     for reflection in reflections(problem):
         slots = problem.ram.cells["slot"][reflection.paths]
         slots = slots[slots >= 0]
-        backwards = aligned[:, slots] @ (reference / problem.unit**2)[slots] < 0
+        # Loadings that are all 0 in the reference point the positive way.
+        weights = (reference / problem.unit + 1e-3) / problem.unit
+        backwards = aligned[:, slots] @ weights[slots] < 0
         aligned[np.ix_(backwards, reflection.slots)] *= -1
     return aligned

@@ -9,6 +9,7 @@ from .discrepancy import discrepancy
 from .jit import kernel
 from .linalg import assign, copy
 from .ram import imply, new_scratch
+from .scales import variable_scales
 
 
 @kernel
@@ -30,3 +31,9 @@ def implied_moments(ram: Ram, g: int, thetas: Array) -> tuple[Array, Array]:
         assign(s.effects[ram.n_variables, :p], means[r])
         copy(s.total, covs[r], p, p)
     return means, covs
+
+
+@kernel
+def scales_of(ram: Ram, cov: Array) -> Array:
+    """Return each variable's scale (G, q + 1), as a variance."""
+    return variable_scales(ram, cov)

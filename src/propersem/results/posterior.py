@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from propersem.inference.predictive import predictive_p, raw_rows, row_likelihoods
+from propersem.inference import panel_predictive  # noqa: F401 (it registers the panel's versions)
+from propersem.inference.predictive import pointwise_index, predictive_p, row_likelihoods
 from propersem.results.plain_data import plain_data
 from propersem.results.posterior_draws import Draws
 from propersem.results.posterior_loo import Loo, leave_one_out
@@ -47,20 +48,19 @@ class Posterior(Draws):
 
     @property
     def alerts(self) -> list[str]:
-        """What went wrong in the sampling and what to do, as it stands at the top of the summary."""
+        """What went wrong in the sampling and what to do, as the summary opens."""
         return alerts(self.run, self.thetas.shape, self._names, self._mixing)
 
     @cached_property
     def ppp(self) -> float:
-        """The posterior predictive p-value: near 0.5 for a good model, and near 0 for a poor one."""
+        """The posterior predictive p-value: near 0.5 for a good model, near 0 for a poor one."""
         return predictive_p(self.problem, self._pooled, self._generator(1))
 
     def loo(self) -> Loo:
         """Return the leave-one-out estimate of how well the model predicts new rows."""
-        rows = raw_rows(self.problem)
+        index, order = pointwise_index(self.problem)
         found = leave_one_out(row_likelihoods(self.problem, self._pooled, self._generator(2)))
-        found.index = rows.index[rows.positions]
-        return Loo(found.iloc[np.argsort(rows.positions)], len(self._pooled))
+        return Loo(found.iloc[order].set_axis(index), len(self._pooled))
 
     def estimates(self, level: float = 0.95, standardised: bool = False) -> pd.DataFrame:
         """Return each parameter's mean (est), SD (se), median, central interval and diagnostics.
@@ -91,8 +91,9 @@ class Posterior(Draws):
         if self.run.stats:
             groups["sample_stats"] = {name: stat.copy() for name, stat in self.run.stats.items()}
         if log_likelihood:
+            order = pointwise_index(self.problem)[1]
             parts = row_likelihoods(self.problem, self._pooled, self._generator(2))
-            values = np.concatenate(list(parts))[np.argsort(raw_rows(self.problem).positions)]
+            values = np.concatenate(list(parts))[order]
             groups["log_likelihood"] = {"y": values.T.reshape(*shape, -1)}
         return from_dict(groups, dims={"y": ["row"]})
 

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from propersem.errors import ModelError
 from propersem.estimation.problem import Problem
 from propersem.inference.mixing import draw_columns, mixing_columns
+from propersem.inference.predictive import pointwise_index, simulate_columns
 from propersem.inference.rows import row_frame, row_values, standardised_values
-from propersem.kernels.arrays import Array
+from propersem.kernels.arrays import Array, NormalData
 from propersem.results.posterior_run import Run
 
 
@@ -54,6 +57,25 @@ class Draws:
         `std_all` is the mean of the standardised draws; `standardised` summarises those instead.
         """
         return row_frame(self.problem.table, self._columns(level, standardised))
+
+    def replicate(self, draw: int = 0) -> pd.DataFrame:
+        """Simulate data with the sample's groups and covariates from a row of `draws`, from 0."""
+        problem, count = self.problem, len(self._pooled)
+        if not isinstance(problem.data, NormalData):
+            raise ModelError(
+                "A panel keeps only summaries of its rows, so it cannot replicate them."
+            )
+        if not (isinstance(draw, Integral) and 0 <= draw < count):
+            raise ModelError(f"draw must be a whole number from 0 to {count - 1}, not {draw!r}.")
+        sample = problem.sample
+        columns = simulate_columns(problem, self._pooled[draw], self._generator(3, draw))
+        frame = pd.DataFrame(columns.T, columns=list(sample.names))
+        if self.group_labels:
+            frame[problem.options.group or "group"] = np.repeat(sample.labels, sample.sizes)
+        if sample.rows is None:
+            return frame
+        index, order = pointwise_index(problem)
+        return frame.iloc[order].set_axis(index)
 
     @property
     def _pooled(self) -> Array:

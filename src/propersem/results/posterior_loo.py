@@ -69,7 +69,7 @@ class Loo:
         return self.pointwise.index[self.pointwise["pareto_k"] > limit].tolist()
 
     def minus(self, other: "Loo") -> pd.Series:
-        """Return this elpd less another model's on the same rows, and the standard error of that."""
+        """Return this elpd less another model's on the same rows, with its standard error."""
         if not self.pointwise.index.equals(other.pointwise.index):
             raise ModelError("LOO can compare only models of the same rows.")
         gaps = self.pointwise["elpd"] - other.pointwise["elpd"]
