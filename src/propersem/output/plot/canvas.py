@@ -39,9 +39,12 @@ def panels(count: int, across: int, width: float, height: float) -> tuple[Figure
     return figure, made
 
 
-def title(axes: Axes, text: str) -> None:
-    """Name a panel."""
-    axes.set_title(label(text), loc="left", fontsize=SIZE, fontweight="bold")
+def title(axes: Axes, text: str, aside: str = "") -> None:
+    """Name a panel, in at most as many letters as fit above it."""
+    room = int(13 * axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi) + 6
+    lines = wrapped(printable(text), room - len(aside))[:3]
+    axes.set_title("\n".join(map(label, lines)), loc="left", fontsize=SIZE, fontweight="bold")
+    axes.set_title(aside, loc="right", fontsize=SIZE - 1)
 
 
 def finish(figure: Figure, path: FilePath | None, *notes: str) -> Figure:

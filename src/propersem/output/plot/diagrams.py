@@ -34,9 +34,11 @@ def diagram(
         covariate_moments: Whether to add the variances and covariances of fixed covariates.
     """
     subject = subject_of(result, "A diagram")
+    if subject.is_panel:
+        raise SemError("A panel regression has no path diagram. ps.table gives its estimates.")
     estimates, penalty = result.estimates(), subject.fit and subject.fit.penalty
     if standardized is None:
-        standardized = subject.problem.options.kind != "growth" and "std_all" in estimates
+        standardized = subject.problem.options.kind != "growth"
     notes = [f"Penalty: {penalty.name}." if penalty else "", subject.warning]
     figure = draw_diagram(
         estimates,

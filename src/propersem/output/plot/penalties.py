@@ -9,8 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from propersem.errors import SemError
+from propersem.estimation.panel import PanelProblem
 from propersem.estimation.penalties import Plan
+from propersem.estimation.problem import Problem
 from propersem.estimation.solve import solve_problem
+from propersem.inference.panel import standardised_panel
 from propersem.inference.rows import standardised_values
 from propersem.kernels.arrays import Array
 from propersem.output.figures import FLAG_COLOUR
@@ -67,7 +70,7 @@ def penalty_path(result: Any, path: FilePath | None = None) -> Figure:
     names = [problem.table.row_name(row) + FLAG * (row[:4] in subject.flagged) for row in rows]
     figure, made = panels(len(curves) * len(sections), len(sections), 3.0, 3.3)
     for c, curve in enumerate(curves):
-        values = standardised_values(problem, curve.thetas)[:, problem.first_rows]
+        values = _standardised(problem, curve.thetas)[:, problem.first_rows]
         values[np.isnan(curve.thetas)] = np.nan
         for axes, (name, slots) in zip(made[c * len(sections) :], sections.items(), strict=False):
             _lines(axes, curve.values, values[:, slots], [names[j] for j in slots], flagged[slots])
@@ -85,7 +88,7 @@ def penalty_effect(result: Any, path: FilePath | None = None) -> Figure:
         raise SemError("The plain fit did not converge, so it has no estimates to compare with.")
     rows = subject.problem.table.rows
     plain, penalised = (
-        standardised_values(each.problem, each.theta[None])[0, : len(rows)]
+        _standardised(each.problem, each.theta[None])[0, : len(rows)]
         for each in (fit.plain.estimate, fit.estimate)
     )
     flagged = np.array([row[:4] in subject.flagged for row in rows])
@@ -117,6 +120,12 @@ def _penalised(result: Any, export: str) -> tuple[Subject, Fit, PenaltyRecord]:
     if subject.fit is None or subject.fit.penalty is None:
         raise SemError(f"{export} needs a penalised fit, such as one with penalty='pmle'.")
     return subject, subject.fit, subject.fit.penalty
+
+
+def _standardised(problem: Problem, thetas: Array) -> Array:
+    if isinstance(problem, PanelProblem):
+        return standardised_panel(problem, thetas)
+    return standardised_values(problem, thetas)
 
 
 def _curves(fit: Fit, record: PenaltyRecord) -> Iterator[_Curve]:

@@ -3,14 +3,16 @@
 import platform
 from collections.abc import Iterator
 from importlib.metadata import version
-from typing import Any
 
 from propersem.errors import listing
+from propersem.estimation.panel import PanelProblem
 from propersem.estimation.problem import Problem
-from propersem.output.subject import Subject
 from propersem.results.fit import Fit
 from propersem.results.listing import counted
+from propersem.results.posterior import Posterior
 from propersem.results.verdict import fault
+from propersem.studies.bootstrap_result import Bootstrap
+from propersem.studies.study_result import Study
 from propersem.version import __version__
 
 _DISCREPANCIES = {
@@ -33,12 +35,59 @@ _TESTS = {
     "yuan.bentler.mplus": "a scaled test that is asymptotically that of Yuan and Bentler (2000)",
     "browne.residual.nt": "the normal-theory residual test (Browne, 1984)",
 }
+_EFFECTS = {
+    "pooled": "a pooled regression",
+    "within": "a within-unit (fixed-effects) regression",
+    "random_intercept": "a regression with a random intercept",
+    "random_slopes": "a regression with a random intercept and random slopes",
+}
+_RESAMPLING = {
+    "rows": "bootstrap samples (Efron & Tibshirani, 1993)",
+    "parametric": "normal samples from the fitted model (Efron & Tibshirani, 1993)",
+    "bollen.stine": "bootstrap samples of data made to fit the model (Bollen & Stine, 1992)",
+}
+_INTERVALS = {
+    "percentile": "percentile intervals",
+    "bc": "bias-corrected intervals",
+    "bca": "bias-corrected and accelerated intervals (Efron, 1987)",
+}
+_SAMPLERS = {
+    "nuts": "We sampled the posterior with the No-U-Turn sampler (Hoffman & Gelman, 2014).",
+    "gibbs": "We drew means and covariances by Gibbs sampling, and fitted the model to each draw "
+    "by {estimator} (Satorra, 2014).",
+}
 
 
-def methods(result: Any, subject: Subject) -> str:
-    """Return the paragraph for a fit, a bootstrap or a posterior."""
-    sentences = [*_sample(subject.problem), *_estimation(result), *_inference(result)]
-    return " ".join(sentences)
+def methods(result: Fit | Bootstrap | Posterior) -> str:
+    """Return the paragraph for a result that has estimates."""
+    if isinstance(result, Posterior):
+        return " ".join([*_sample(result.problem), *_sampling(result)])
+    fit = result if isinstance(result, Fit) else result.fit
+    errors = _errors(fit) if isinstance(result, Fit) else _resampling(result)
+    return " ".join([*_sample(fit.estimate.problem), *_estimation(fit), *errors, *_test(fit)])
+
+
+def study_methods(study: Study) -> str:
+    """Return the paragraph for a Monte Carlo study."""
+    summary, design = study.summary(), study._design
+    generator, options = design.generator, design.problem.options
+    features = {
+        "non-normal data": generator.cubics is not None or bool(generator.errors),
+        "ordinal items": any(generator.thresholds),
+        "missing values": generator.missing_rate is not None,
+    }
+    data = " and ".join(name for name, has in features.items() if has) or "normal data"
+    cases = "cases a group" if design.problem.table.n_groups > 1 else "cases"
+    return (
+        f"With propersem {__version__}, we simulated {summary['replications'].iloc[0]:,} samples "
+        f"of each size ({listing(summary['n'].unique(), 99)} {cases}; seed {study.seed}) from a "
+        f"population with {data}. The model, which {'does' if design.truth.exact else 'does not'} "
+        "reproduce the population's moments, was fitted to every sample by "
+        f"{'full-information ' * options.fiml}{_estimator(design.problem)} under each of these "
+        f"penalties: {listing(summary['penalty'].unique(), 99)}. The shares of converged and proper "
+        f"fits are of all samples; bias, mean squared error, the coverage of {100 * study.level:g}% "
+        "intervals and power are over the fits that converged."
+    )
 
 
 def software() -> str:
@@ -57,12 +106,19 @@ def _sample(problem: Problem) -> Iterator[str]:
     groups = f" in {len(sample.labels)} groups ({listing(sample.labels)})" * (
         len(sample.labels) > 1
     )
-    yield (
-        f"We analysed {source}{counted(sample.n, 'case')}{groups} with propersem {__version__}, "
-        "using the model syntax and defaults of lavaan (Rosseel, 2012)."
-    )
+    if isinstance(problem, PanelProblem):
+        yield (
+            f"We analysed {counted(sample.n, 'observation')} of {problem.names[-1]} in "
+            f"{counted(len(problem.ids), 'unit')} by {_EFFECTS[problem.effects]}, with propersem "
+            f"{__version__}."
+        )
+    else:
+        yield (
+            f"We analysed {source}{counted(sample.n, 'case')}{groups} with propersem {__version__}, "
+            "using the model syntax and defaults of lavaan (Rosseel, 2012)."
+        )
     if dropped := sum(count for count, _ in sample.dropped):
-        yield f"Missing values ruled out another {counted(dropped, 'case')}."
+        yield f"We left out another {counted(dropped, 'row')} with missing values."
     if not sample.complete:
         yield "Incomplete cases were kept, which assumes that values are missing at random."
     if options.sampling_weights:
@@ -78,6 +134,8 @@ def _sample(problem: Problem) -> Iterator[str]:
 def _estimator(problem: Problem) -> str:
     options = problem.options
     name = _DISCREPANCIES[options.discrepancy]
+    if isinstance(problem, PanelProblem) and problem.effects == "within":
+        return "least squares"
     if not problem.sample.complete:
         return f"full-information {name}"
     return f"Wishart {name}" if options.likelihood == "wishart" else name
@@ -112,13 +170,55 @@ def _past(clause: str) -> str:
     return f" {clause}".replace(" is ", " was ").replace(" lies ", " lay ").strip()
 
 
-def _inference(fit: Fit) -> Iterator[str]:
+def _errors(fit: Fit) -> Iterator[str]:
     options = fit.estimate.problem.options
-    if not fit.converged:
-        return
-    if options.se != "none":
-        how = _ERRORS.get(options.se, f"came from the {options.information} information")
+    if fit.converged and options.se != "none":
+        penalised = "" if fit.penalty is None else ", with the penalty's curvature added"
+        how = _ERRORS.get(options.se, f"came from the {options.information} information{penalised}")
         clusters = f", allowing for clusters of {options.cluster}" * bool(options.cluster)
         yield f"Standard errors {how}{clusters}."
-    if options.test != "none":
-        yield f"Fit was assessed with {_TESTS[options.test]}."
+
+
+def _test(fit: Fit) -> Iterator[str]:
+    if fit.converged and (test := fit.estimate.problem.options.test) != "none":
+        measures = fit.fit_measures()
+        if measures.get("df", 0) > 0 and measures.notna().get("chisq"):
+            yield f"Fit was assessed with {_TESTS[test]}."
+
+
+def _resampling(result: Bootstrap) -> Iterator[str]:
+    problem = result.fit.estimate.problem
+    yield (
+        f"Standard errors and {100 * result.level:g}% {_INTERVALS[result.interval]} came from "
+        f"{len(result.outcomes):,} {_RESAMPLING[result.method]}, with seed {result.seed}."
+    )
+    whole = isinstance(problem, PanelProblem) or problem.options.cluster
+    if result.method != "parametric" and (whole or problem.table.n_groups > 1):
+        units = f"Whole {'clusters' if problem.options.cluster else 'units'}" if whole else "Cases"
+        yield f"{units} were resampled{' within groups' * (problem.table.n_groups > 1)}."
+    yield (
+        f"The whole procedure was repeated in each sample: {result.penalised:,} were penalised, "
+        f"{result.improper:,} were improper and kept, and {result.failed:,} could not be fitted."
+    )
+
+
+def _sampling(result: Posterior) -> Iterator[str]:
+    run, (chains, draws, _), rows = result.run, result.thetas.shape, result.estimates()
+    yield _SAMPLERS[run.sampler].format(
+        estimator=_DISCREPANCIES[result.problem.options.discrepancy]
+    )
+    yield run.description
+    thinned = f", keeping 1 iteration in {run.thin}" * (run.thin > 1)
+    yield (
+        f"We ran {counted(chains, 'chain')} of {draws:,} draws after a warm-up of "
+        f"{run.warmup:,}{thinned} (seed {run.seed})."
+    )
+    yield (
+        f"The largest R-hat was {rows['rhat'].max():.3f}, and the least bulk effective sample size "
+        f"{rows['ess_bulk'].min():,.0f} (Vehtari et al., 2021)."
+    )
+    if run.sampler == "nuts":
+        yield f"{counted(result.divergences, 'iteration')} diverged."
+    else:
+        yield f"The plain fit was improper or did not converge in {run.improper:.1%} of the draws."
+    yield "We report posterior means, standard deviations and central 95% intervals."

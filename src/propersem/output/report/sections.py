@@ -1,47 +1,65 @@
 """What the report of each kind of result holds."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
 
 from propersem.errors import SemError
 from propersem.output import plot
-from propersem.output.report.methods import methods, software
+from propersem.output.report.methods import methods, software, study_methods
 from propersem.output.report.page import Code, Image, Piece
 from propersem.output.report.references import cited
 from propersem.output.subject import Subject, subject_of
 from propersem.results.fit import Fit
-from propersem.results.listing import _SECTIONS
-from propersem.results.report import Block, Heading, Paragraph, Report
+from propersem.results.posterior import Posterior
+from propersem.results.report import Block, Grid, Heading, Paragraph, Report
+from propersem.studies.study_result import Study
 
-Sections = dict[str, list[Piece]]
+Sections = dict[str, Sequence[Piece]]
 
 
 def sections(result: Any) -> tuple[str, Sections]:
     """Return the usual title of a result's report, and its sections in order."""
+    if isinstance(result, Study):
+        opening, _, rest = _parts(result.report())
+        plots = [*_image(plot.study, result, "Results by sample size and penalty")]
+        content: Sections = {"Summary": opening, "Plots": plots, "Parameters": rest}
+        return "Monte Carlo study", content | _methods(study_methods(result), ())
     subject = subject_of(result, "A report")
-    verdict, estimates, fit = _parts(result.summary())
-    content: Sections = {
-        "Verdict": [*verdict],
-        "Diagram": [*_image(plot.diagram, result, "Path diagram")],
-        "Estimates": [*estimates],
-        "Fit": [*fit],
-        "Plots": [*_plots(result, subject)],
+    fit, title = (
+        subject.fit,
+        "Panel regression" if subject.is_panel else "Structural equation model",
+    )
+    verdict, estimates, measures = _parts(result.summary())
+    if fit is not None and fit is not result:
+        measures = _parts(fit.summary())[2]
+    content = {
+        "Verdict": verdict,
+        "Diagram": [] if subject.is_panel else [*_image(plot.diagram, result, "Path diagram")],
+        "Estimates": estimates,
+        "Fit": measures,
+        "Plots": [*_draw_plots(result), *_fit_plots(subject)],
     }
-    return "Structural equation model", content | _methods(methods(result, subject), subject)
+    title += "" if fit is result else ": posterior" if fit is None else ": bootstrap"
+    return title, content | _methods(methods(result), fit.setup.syntax.lines if fit else ())
 
 
 def _parts(summary: Report) -> tuple[list[Block], list[Block], list[Block]]:
-    """Sort a summary's blocks into its opening, its tables of parameters, and the rest."""
-    opening, estimates, rest = parts = ([], [], [])
-    current: list[Block] = opening
-    for block in summary.blocks[1:]:
+    """Sort a summary's blocks into its opening, its tables of estimates, and the rest."""
+    blocks = summary.blocks[1:]
+    opening: list[Block] = []
+    estimates: list[Block] = []
+    rest: list[Block] = []
+    current = opening
+    for block, after in zip(blocks, [*blocks[1:], None], strict=True):
         if isinstance(block, Heading):
-            current = estimates if block.text.startswith(tuple(_SECTIONS.values())) else rest
+            header = after.header if isinstance(after, Grid) else ()
+            current = estimates if "Std." in header else rest
         if block != Heading("Fit"):
             current.append(block)
-    return parts
+    return opening, estimates, rest
 
 
 def _image(draw: Callable[[Any], Figure], result: Any, caption: str) -> Iterator[Piece]:
@@ -52,19 +70,26 @@ def _image(draw: Callable[[Any], Figure], result: Any, caption: str) -> Iterator
         yield Paragraph(f"{caption}: not drawn. {reason}")
 
 
-def _plots(result: Any, subject: Subject) -> Iterator[Piece]:
+def _draw_plots(result: Any) -> Iterator[Piece]:
+    if isinstance(result, Posterior):
+        yield from _image(plot.densities, result, "Posterior densities")
+        yield from _image(plot.traces, result, "Traces")
+    elif not isinstance(result, Fit):
+        yield from _image(plot.densities, result, "Bootstrap distributions")
+
+
+def _fit_plots(subject: Subject) -> Iterator[Piece]:
     fit = subject.fit
     if fit is not None and fit.penalty is not None:
         yield from _image(plot.penalty_effect, fit, "Plain and penalised estimates")
-        if fit.penalty.gbic == fit.penalty.gbic:
+        if not math.isnan(fit.penalty.gbic):
             yield from _image(plot.gbic, fit, "GBIC against the strength of the penalty")
         yield from _image(plot.penalty_path, fit, "Estimates against the strength of the penalty")
 
 
-def _methods(paragraph: str, subject: Subject) -> Sections:
-    fit: Fit | None = subject.fit
-    model = "\n".join(fit.setup.syntax.lines).strip("\n") if fit else ""
+def _methods(paragraph: str, model: Sequence[str]) -> Sections:
+    syntax: list[Piece] = [Heading("Model"), Code("\n".join(model).strip("\n"))] if model else []
     return {
-        "Methods": [Paragraph(paragraph), Heading("Model"), Code(model), Paragraph(software())],
+        "Methods": [Paragraph(paragraph), *syntax, Paragraph(software())],
         "References": [Paragraph(reference) for reference in cited(paragraph)],
     }
