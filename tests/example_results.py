@@ -2,6 +2,8 @@
 
 from functools import cache
 
+from panel_data import long_data
+
 import propersem as ps
 
 MODEL = ps.datasets.HOLZINGER_SWINEFORD_MODEL
@@ -23,4 +25,27 @@ def awkward():
     return ps.cfa(model, data, group="school", penalty="pmle")
 
 
-RESULTS = {"cured": cured, "awkward": awkward}
+@cache
+def bootstrap():
+    model = "x4 ~ a*x1\nx7 ~ b*x4 + c*x1\nindirect := a*b\nshare := a*b / (a*b + c)"
+    return ps.bootstrap(ps.sem(model, SCORES), 300, seed=1, level=0.9)
+
+
+@cache
+def gibbs():
+    return ps.posterior(MODEL, SCORES.head(100), sampler="gibbs", warmup=20, draws=150, seed=1)
+
+
+@cache
+def study():
+    population = "f =~ 0.9*a + 0.5*b + 0.4*c + 0.4*d\na ~~ 0.19*a"
+    model, penalties = "f =~ a + b + c + d", [None, "pmle"]
+    return ps.study(population, model, [50, 100, 200], penalties, replications=100, seed=1)
+
+
+@cache
+def panel():
+    return ps.panel(long_data(25, 1), "y", ["x", "w"], effects="random_slopes", penalty="pmle")
+
+
+RESULTS = {each.__name__: each for each in (cured, awkward, bootstrap, gibbs, study, panel)}

@@ -1,6 +1,7 @@
 """The arguments that name a model, its data and its options, which most commands share."""
 
 import argparse
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from propersem.errors import ModelError
@@ -67,12 +68,23 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     """Add MODEL, DATA, --type and lavaan's options."""
     parser.add_argument("model", metavar="MODEL", help="a text file of lavaan syntax")
     add_data_argument(parser)
+    add_option_arguments(parser)
+
+
+def add_option_arguments(parser: argparse.ArgumentParser, omit: Collection[str] = ()) -> None:
+    """Add --type and lavaan's options, apart from those in `omit`."""
     options = parser.add_argument_group("model options")
     options.add_argument(
         "--type", choices=("sem", "cfa", "growth"), default="sem", help="whose defaults to use"
     )
     for name, settings in _OPTIONS.items():
-        options.add_argument("--" + name.replace("_", "-"), **settings)
+        if name not in omit:
+            options.add_argument("--" + name.replace("_", "-"), **settings)
+
+
+def options_of(args: argparse.Namespace) -> dict[str, Any]:
+    """Return those of lavaan's options that were given."""
+    return {name: value for name in _OPTIONS if (value := getattr(args, name, None)) is not None}
 
 
 def add_penalty_arguments(parser: argparse.ArgumentParser) -> None:
@@ -91,8 +103,7 @@ def model_inputs(args: argparse.Namespace) -> tuple[str, Any, dict[str, Any]]:
     """Return the model's text, the data and the options, as the Python functions take them."""
     from propersem.data.read import read_model
 
-    options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
-    model = read_model(args.model)
+    model, options = read_model(args.model), options_of(args)
     if "sample_nobs" in options:
         return model, None, options | {"sample_cov": data_of(args, matrix=True)}
     return model, data_of(args), options

@@ -47,7 +47,8 @@ def check_output(args: argparse.Namespace, path: str, formats: tuple[str, ...]) 
 
 def deliver(result: Any, args: argparse.Namespace) -> None:
     """Print a result that has `summary()` and `to_dict()`, and write the files asked for."""
-    text = json.dumps(result.to_dict(), indent=1) if args.json else result.summary()
+    printable = getattr(result, "report", result.summary)  # a study's summary is a frame
+    text = json.dumps(result.to_dict(), indent=1) if args.json else printable()
     try:
         print(text, flush=True)
     finally:  # the files are wanted even if the reader of a pipe has left

@@ -33,6 +33,7 @@ _TESTS = {
     "mean.var.adjusted": "the mean- and variance-adjusted test (Satorra & Bentler, 1994)",
     "scaled.shifted": "the scaled and shifted chi-square test (Asparouhov & Muthén, 2010)",
     "yuan.bentler.mplus": "a scaled test that is asymptotically that of Yuan and Bentler (2000)",
+    "browne.residual.adf": "the distribution-free residual test (Browne, 1984)",
     "browne.residual.nt": "the normal-theory residual test (Browne, 1984)",
 }
 _EFFECTS = {
@@ -84,9 +85,9 @@ def study_methods(study: Study) -> str:
         f"population with {data}. The model, which {'does' if design.truth.exact else 'does not'} "
         "reproduce the population's moments, was fitted to every sample by "
         f"{'full-information ' * options.fiml}{_estimator(design.problem)} under each of these "
-        f"penalties: {listing(summary['penalty'].unique(), 99)}. The shares of converged and proper "
-        f"fits are of all samples; bias, mean squared error, the coverage of {100 * study.level:g}% "
-        "intervals and power are over the fits that converged."
+        f"penalties: {listing(summary['penalty'].unique(), 99)}. The shares of converged and "
+        "proper fits are of all samples; bias, mean squared error, the coverage of "
+        f"{100 * study.level:g}% intervals and power are over the fits that converged."
     )
 
 
@@ -114,8 +115,8 @@ def _sample(problem: Problem) -> Iterator[str]:
         )
     else:
         yield (
-            f"We analysed {source}{counted(sample.n, 'case')}{groups} with propersem {__version__}, "
-            "using the model syntax and defaults of lavaan (Rosseel, 2012)."
+            f"We analysed {source}{counted(sample.n, 'case')}{groups} with propersem "
+            f"{__version__}, using the model syntax and defaults of lavaan (Rosseel, 2012)."
         )
     if dropped := sum(count for count, _ in sample.dropped):
         yield f"We left out another {counted(dropped, 'row')} with missing values."
