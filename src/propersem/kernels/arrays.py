@@ -104,9 +104,11 @@ class Prior(NamedTuple):
     precision: Array  # (k,): normal, where positive
     centre: Array
     eta: Array  # (1,): the weight of log|R|, R being the correlation matrix of Ω
+    standard: Array = np.zeros(1)  # the constants of shrinkage.py, or 0 first if it is not in use
+    guarded: Array = np.zeros(0)  # (k,): 1 for the variances that it keeps positive
 
 
-NO_SEARCH, BY_GBIC, BY_LADDER = range(3)
+NO_SEARCH, BY_GBIC, BY_LADDER, BY_AVERAGING = range(4)
 
 
 class Rule(NamedTuple):
@@ -121,6 +123,11 @@ class Rule(NamedTuple):
     ridge: Array  # (k,): the precision is ridge * hyper
     centre: Array
     eta: float
+    # BY_AVERAGING: a Prior.standard for each hypothesis, whose prior probability is in `hyper`,
+    # and the power that weakens the first. `shape` only marks the variances.
+    hypotheses: Array = np.zeros((0, 0))
+    weakening: float = 1.0
+    loosest: float = 1.0  # the largest standard error of a sound plain fit, see soundness.py
 
 
 SOUND, FRAGILE, IMPROPER, NOT_CONVERGED, NOT_TRIED = range(5)

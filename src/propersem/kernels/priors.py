@@ -7,12 +7,14 @@ import numpy as np
 from .arrays import COVARIANCE, Array, Prior, Ram, Scratch
 from .jit import inner, lean
 from .linalg import clear, invert
+from .shrinkage import COMMON, add_shrinkage
 
 
 @inner
 def flat_prior(k: int) -> Prior:
     """Return the prior that adds nothing."""
-    return Prior(np.zeros(k), np.zeros(k), np.zeros(k), np.zeros(k), np.zeros(1))
+    v = np.zeros((5, k))
+    return Prior(v[0], v[1], v[2], v[3], np.zeros(1), np.zeros(COMMON + 1), v[4])
 
 
 @lean
@@ -96,7 +98,9 @@ def add_prior(ram: Ram, prior: Prior, n: float, theta: Array, order: int, s: Scr
             s.hessian[j, j] += bend / n
             s.fisher[j, j] += safe_bend / n
     total *= 2.0 / n
-    if prior.eta[0] > 0.0:
-        for g in range(len(ram.bounds)):
+    for g in range(len(ram.bounds)):
+        if prior.standard[0] > 0.0:
+            total += add_shrinkage(ram, g, prior, 2.0 / n, theta, order, s)
+        if prior.eta[0] > 0.0:
             total += _add_correlations(ram, g, 2.0 * prior.eta[0] / n, theta, order, s)
     return total

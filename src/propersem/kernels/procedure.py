@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import (
+    BY_AVERAGING,
     BY_GBIC,
     FRAGILE,
     IMPROPER,
@@ -22,10 +23,12 @@ from .arrays import (
     Rule,
     Solution,
 )
+from .averaging import FIRST, WEAKENED, average
 from .jit import inner, kernel
 from .linalg import assign
 from .modes import WARM, find_mode
 from .objective import Task, new_task
+from .soundness import is_loose
 from .start import starting_values
 from .tuning import (
     GBIC,
@@ -111,6 +114,24 @@ def _by_ladder(task: Task, rule: Rule, path: Array) -> tuple[int, int]:
     return best, count
 
 
+@inner
+def _by_averaging(task: Task, rule: Rule, path: Array) -> tuple[int, int]:
+    """Find the mode under each hypothesis, and under the first one weakened, and average."""
+    size = len(rule.hyper)
+    for h in range(size + 1):
+        hyper, row = np.zeros(size), FIRST + h if h < size else WEAKENED
+        hyper[h % size] = 1.0 if h < size else rule.weakening
+        _visit(task, rule, hyper, path[FIRST], h > 0, path[row])
+        if path[FIRST, STATE] > FRAGILE:
+            assign(path[FIRST], path[WEAKENED])
+            return WEAKENED, 1
+    if path[WEAKENED, STATE] > FRAGILE:
+        assign(path[FIRST], path[WEAKENED])
+    path[WEAKENED, GBIC] = np.inf  # not comparable with the others
+    average(task, rule, path[FIRST:], path[FIRST + size])
+    return FIRST + size, FIRST + size + 1
+
+
 @kernel
 def estimate(ram: Ram, data: Any, constraints: Constraints, rule: Rule) -> Solution:
     """Fit one sample as `rule` says."""
@@ -119,14 +140,20 @@ def estimate(ram: Ram, data: Any, constraints: Constraints, rule: Rule) -> Solut
     plain, plain_state = np.zeros(k), NOT_TRIED
     if rule.search == NO_SEARCH or rule.only_if_needed:
         plain_state, _ = find_mode(task, plain, 0, ATTEMPTS, SOUND)
+        if plain_state == SOUND and is_loose(task, plain, rule.loosest):
+            plain_state = FRAGILE
     theta, state, best = plain, plain_state, 0
     penalised = rule.search != NO_SEARCH and plain_state != SOUND
     path = np.zeros((PATH_ROWS if penalised else 0, start + k))
     if penalised:
-        if rule.search == BY_GBIC:
+        if rule.search == BY_AVERAGING:
+            best, count = _by_averaging(task, rule, path)
+        elif rule.search == BY_GBIC:
             best, count = _by_gbic(task, rule, path)
         else:
             best, count = _by_ladder(task, rule, path)
         path, theta, state = path[:count], path[best, start:], int(path[best, STATE])
-        set_prior(task, rule, path[best, HYPER:start])
+        set_prior(task, rule, path[WEAKENED if rule.search == BY_AVERAGING else best, HYPER:start])
+        if plain_state == FRAGILE and state > FRAGILE:  # proper on paper is better than not at all
+            theta, state, penalised = plain, plain_state, False
     return Solution(theta, state, penalised, task.prior, plain, plain_state, path, best)

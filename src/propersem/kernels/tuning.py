@@ -8,10 +8,12 @@ import math
 
 import numpy as np
 
-from .arrays import Array, Rule
+from .arrays import BY_AVERAGING, Array, Rule
 from .constraints import restriction
 from .jit import inner, lean
+from .linalg import assign
 from .objective import Task
+from .shrinkage import BY_ITEM
 
 STATE, GBIC, LOG_DET, HYPER = range(4)  # the columns of a path; theta follows the hypers
 STRIDE = 0.45  # in log λ; wide enough to step over GBIC's false minima, which are narrow
@@ -20,8 +22,24 @@ DIP = 1.0  # a fall of log|J| this far below its trend marks a false minimum
 
 
 @lean
+def _set_hypothesis(task: Task, rule: Rule, hyper: Array) -> None:
+    """Take the prior of the hypothesis with most weight, raised to the power of that weight."""
+    prior, chosen = task.prior, 0
+    for h in range(len(hyper)):
+        chosen = h if hyper[h] > hyper[chosen] else chosen
+    power = hyper[chosen]
+    for c in range(len(prior.standard)):
+        prior.standard[c] = rule.hypotheses[chosen, c] * (power if c < BY_ITEM else 1.0 / power)
+    assign(rule.shape, prior.guarded)
+    prior.eta[0] = power * rule.eta
+
+
+@lean
 def set_prior(task: Task, rule: Rule, hyper: Array) -> None:
     """Make the task's prior the one that `rule` gives at these hyper-parameters."""
+    if rule.search == BY_AVERAGING:
+        _set_hypothesis(task, rule, hyper)
+        return
     prior = task.prior
     for j in range(len(task.unit)):
         value = hyper[rule.family[j]]

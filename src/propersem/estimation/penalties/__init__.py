@@ -1,5 +1,6 @@
 """The penalties, and the names by which users ask for them."""
 
+import math
 from dataclasses import dataclass, fields
 from importlib import import_module
 from pkgutil import iter_modules
@@ -7,12 +8,12 @@ from typing import Any
 
 from propersem.errors import ModelError, listing
 from propersem.estimation.penalties.base import Penalty, plain_rule
-from propersem.estimation.penalties.hirose import PMLE
+from propersem.estimation.penalties.shrink import Shrink
 from propersem.estimation.problem import Problem
 from propersem.kernels.arrays import Rule
 from propersem.model.options import choice
 
-__all__ = ["BY_NAME", "Penalty", "Plan", "penalty_named", "resolve_penalty"]
+__all__ = ["BY_NAME", "Penalty", "Plan", "loosest_error", "penalty_named", "resolve_penalty"]
 
 # A file in this folder needs no other mention to be known by name.
 for _found in iter_modules(__path__):
@@ -34,9 +35,16 @@ class Plan:
 
     def rule(self, problem: Problem) -> Rule:
         """Return the plan as the kernels take it."""
-        if self.penalty is None:
-            return plain_rule(problem.table.n_free)
-        return self.penalty.rule(problem)._replace(only_if_needed=self.only_if_needed)
+        rule = self.penalty.rule(problem) if self.penalty else plain_rule(problem.table.n_free)
+        return rule._replace(only_if_needed=self.only_if_needed, loosest=loosest_error(problem))
+
+
+def loosest_error(problem: Problem) -> float:
+    """Return the largest standard error that a sound fit may give a path, in a perfect path's size.
+
+    The curvature of ULS depends on the columns' units, and says nothing of standard errors.
+    """
+    return math.inf if problem.options.discrepancy == "ULS" else 1.0
 
 
 def resolve_penalty(given: Any) -> Plan:
@@ -47,7 +55,7 @@ def resolve_penalty(given: Any) -> Plan:
         return Plan(given())
     name = choice("penalty", given, ["auto", "none", *BY_NAME])
     if name == "auto":
-        return Plan(PMLE(), only_if_needed=True)
+        return Plan(Shrink(), only_if_needed=True)
     return Plan(None if name == "none" else BY_NAME[name]())
 
 
