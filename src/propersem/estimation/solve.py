@@ -11,6 +11,17 @@ from propersem.kernels.procedure import estimate
 
 
 @dataclass(frozen=True, eq=False)
+class Selection:
+    """How a penalty chose a model. Parameters go by their names, such as "f1 =~ x4"."""
+
+    full: Problem  # with every candidate free; the path's thetas are this problem's
+    units: dict[str, float]  # for each candidate, the size whose standardised value is 1
+    kept: tuple[str, ...]
+    criterion: Array  # for each row of the path
+    setup: Setup | None = None  # the model as written
+
+
+@dataclass(frozen=True, eq=False)
 class Estimate:
     """A solution of a problem."""
 
@@ -22,6 +33,7 @@ class Estimate:
     path: Array | None = field(default=None, repr=False)  # see kernels/tuning.py
     chosen: int = 0
     plain: "Estimate | None" = None  # the plain fit, if it was tried first and found wanting
+    selection: Selection | None = None  # then `problem` has the written rows, and more after them
 
     @property
     def converged(self) -> bool:
@@ -36,6 +48,8 @@ class Estimate:
 
 def solve_problem(problem: Problem, plan: Plan) -> Estimate:
     """Run the plan with the problem's markers."""
+    if plan.penalty is not None and not plan.penalty.compiled:
+        return plan.penalty.solve(problem)
     found = estimate(problem.ram, problem.data, problem.constraints, plan.rule(problem))
     if not found.penalised:
         return Estimate(problem, found.theta, found.state)
@@ -66,7 +80,10 @@ def solve(setup: Setup, plan: Plan) -> Estimate:
             return plain
         if plain.converged:
             return replace(solve_problem(setup.problem, Plan(plan.penalty)), plain=plain)
-    return solve_problem(setup.problem, plan)
+    found = solve_problem(setup.problem, plan)
+    if found.selection is None:
+        return found
+    return replace(found, selection=replace(found.selection, setup=setup))
 
 
 def likelihood_constant(problem: Problem) -> float:

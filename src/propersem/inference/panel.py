@@ -6,14 +6,17 @@ import numpy as np
 
 from propersem.estimation.panel import PanelProblem
 from propersem.estimation.solve import Estimate, likelihood_constant
+from propersem.inference.rows import row_values, standardised_values
 from propersem.kernels.arrays import Array
 
 
+@row_values.register
 def reported_values(problem: PanelProblem, thetas: Array) -> Array:
     """Return the rows' values (draws, k), with the intercept at x = 0."""
     return problem.reported(thetas)
 
 
+@standardised_values.register
 def standardised_panel(problem: PanelProblem, thetas: Array) -> Array:
     """Return the rows' values with y and x in standard deviations. Covariances are correlations."""
     values, m = problem.reported(thetas), len(problem.names)

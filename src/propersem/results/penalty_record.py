@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from propersem.estimation.solve import Estimate, likelihood_constant
-from propersem.kernels.arrays import FRAGILE, NOT_CONVERGED
+from propersem.estimation.penalties import Penalty, Plan
+from propersem.estimation.solve import Estimate, Selection, likelihood_constant, solve_problem
+from propersem.inference.rows import row_values
+from propersem.kernels.arrays import FRAGILE, NOT_CONVERGED, Array
 from propersem.kernels.tuning import GBIC, HYPER, STATE
 
 
@@ -21,49 +22,86 @@ class PenaltyRecord:
     @property
     def name(self) -> str:
         """The name that asks for this penalty."""
-        assert self._estimate.penalty is not None
-        return self._estimate.penalty.name
+        return self._penalty.name
 
     @property
     def hyper(self) -> dict[str, float]:
         """The hyper-parameters in use, given or chosen."""
-        columns, chosen = self._hyper_columns(), self._estimate.chosen
-        return {name: float(values[chosen]) for name, values in columns.items()}
+        values = self._rows[self._estimate.chosen, HYPER:].tolist()
+        return dict(zip(self._penalty.hyper_names, values, strict=False))
 
     @property
     def gbic(self) -> float:
         """GBIC at `hyper`; NaN for a penalty that is not a proper prior."""
-        return float(self._gbics()[self._estimate.chosen])
+        return float(self._gbics(self._rows)[self._estimate.chosen])
 
     @property
     def path(self) -> pd.DataFrame:
-        """A row for each value tried, in rising order, with the free parameters' estimates."""
-        estimate, hyper = self._estimate, self._hyper_columns()
-        assert estimate.path is not None
-        problem, state = estimate.problem, estimate.path[:, STATE]
-        thetas = np.where(
-            state[:, None] == NOT_CONVERGED, np.nan, estimate.path[:, HYPER + len(hyper) :]
+        """A row for each value tried, in rising order, with the free parameters' estimates.
+
+        For "pmd" it adds the neighbouring rungs. For the lasso it has every candidate and a
+        column `criterion`, and `attrs["units"]` holds the divisor that standardises a candidate.
+        """
+        estimate, selection = self._estimate, self._estimate.selection
+        problem, names = (
+            selection.full if selection else estimate.problem,
+            self._penalty.hyper_names,
         )
+        others = self._penalty.neighbours(problem, self._rows[:, HYPER : HYPER + len(names)])
+        more = [PenaltyRecord(solve_problem(problem, Plan(other)))._rows for other in others]
+        rows = np.vstack([self._rows, *more])
+        state = rows[:, STATE]
+        values = row_values(problem, np.ascontiguousarray(rows[:, HYPER + len(names) :]))
+        values[state == NOT_CONVERGED] = np.nan
+        parameters = map(problem.table.row_name, problem.slot_rows)
         columns = {
-            **hyper,
-            "gbic": self._gbics(),
+            **dict(zip(names, rows[:, HYPER:].T, strict=False)),
+            "gbic": self._gbics(rows),
+            **({"criterion": selection.criterion} if selection else {}),
             "converged": state != NOT_CONVERGED,
             "proper": state <= FRAGILE,
             "chosen": np.arange(len(state)) == estimate.chosen,
-            **dict(zip(map(problem.table.row_name, problem.slot_rows), thetas.T, strict=True)),
+            **dict(zip(parameters, values[:, problem.first_rows].T, strict=True)),
         }
-        return pd.DataFrame(columns).sort_values(list(hyper), ignore_index=True)
+        frame = pd.DataFrame(columns).sort_values(list(names), ignore_index=True)
+        if selection:
+            frame.attrs["units"] = dict(selection.units)
+        return frame
 
-    def _hyper_columns(self) -> dict[str, Any]:
-        penalty, path = self._estimate.penalty, self._estimate.path
-        assert penalty is not None and path is not None
-        return {name: path[:, HYPER + h] for h, name in enumerate(penalty.hyper_names)}
+    @property
+    def selected(self) -> list[str]:
+        """The candidates that the lasso kept, such as "f1 =~ x4"."""
+        return list(self._selection.kept)
 
-    def _gbics(self) -> Any:
-        estimate = self._estimate
-        assert estimate.path is not None and estimate.penalty is not None
-        values = estimate.path[:, GBIC] + likelihood_constant(estimate.problem)
-        return np.where(np.isfinite(values) & estimate.penalty.has_gbic, values, math.nan)
+    @property
+    def model(self) -> str:
+        """The model that the lasso chose, as syntax to fit with the same options."""
+        from propersem.estimation.lasso_syntax import chosen_syntax
+
+        assert self._selection.setup is not None
+        return chosen_syntax(self._selection.setup, self._estimate.problem.table)
+
+    @property
+    def _selection(self) -> Selection:
+        if self._estimate.selection is None:
+            raise AttributeError(
+                f"The penalty {self.name!r} does not choose a model; 'lasso' does."
+            )
+        return self._estimate.selection
+
+    @property
+    def _penalty(self) -> Penalty:
+        assert self._estimate.penalty is not None
+        return self._estimate.penalty
+
+    @property
+    def _rows(self) -> Array:
+        assert self._estimate.path is not None
+        return self._estimate.path
+
+    def _gbics(self, rows: Array) -> Array:
+        values = rows[:, GBIC] + likelihood_constant(self._estimate.problem)
+        return np.where(np.isfinite(values) & self._penalty.has_gbic, values, math.nan)
 
     def __repr__(self) -> str:
         hyper = ", ".join(f"{name}={value:.4g}" for name, value in self.hyper.items())

@@ -1,4 +1,4 @@
-"""Fit a panel regression to long data.
+"""Fit a panel regression to long data, with a row for each unit and occasion.
 
 examples:
   propersem panel firms.csv --y profit --x size debt --id firm
@@ -7,14 +7,19 @@ examples:
 
 import argparse
 
-from propersem.cli.model_arguments import add_penalty_arguments, penalty_of
+from propersem.cli.model_arguments import (
+    add_data_argument,
+    add_penalty_arguments,
+    data_of,
+    penalty_of,
+)
 from propersem.cli.output_arguments import add_output_arguments, deliver
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     columns: dict = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
-    parser.add_argument("data", metavar="DATA", help="a file with a row for each unit and occasion")
+    add_data_argument(parser)
     parser.add_argument("--y", required=True, metavar="COLUMN", help="the outcome")
     parser.add_argument("--x", **columns, help="the predictors")
     parser.add_argument("--id", default="id", metavar="COLUMN", help="what names the units")
@@ -25,11 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--random", **columns, help="the predictors with random slopes, if not all")
     parser.add_argument("--information", default="expected", help="expected or observed")
-    parser.add_argument(
-        "--missing-values", nargs="+", type=float, metavar="CODE", help="codes such as -999"
-    )
+    parser.add_argument("--missing-values", nargs="+", metavar="CODE", help="codes such as -999")
     add_penalty_arguments(parser)
-    add_output_arguments(parser)
+    add_output_arguments(parser, ("report", "table"))
 
 
 def run(args: argparse.Namespace) -> None:
@@ -38,6 +41,12 @@ def run(args: argparse.Namespace) -> None:
 
     options = {name: getattr(args, name) for name in ("random", "information", "missing_values")}
     fit = panel(
-        args.data, args.y, args.x or (), args.id, args.effects, penalty=penalty_of(args), **options
+        data_of(args),
+        args.y,
+        args.x or (),
+        args.id,
+        args.effects,
+        penalty=penalty_of(args),
+        **options,
     )
     deliver(fit, args)

@@ -5,13 +5,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from propersem.errors import ModelError
 from propersem.estimation.problem import Problem
-from propersem.kernels.arrays import NO_SEARCH, Rule
+from propersem.kernels.arrays import NO_SEARCH, Array, Rule
+
+if TYPE_CHECKING:
+    from propersem.estimation.solve import Estimate
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,20 @@ class Penalty(ABC):
     description: ClassVar[str]  # completes "The estimates use ..."
     hyper_names: ClassVar[tuple[str, ...]]
     has_gbic: ClassVar[bool] = True
+    compiled: ClassVar[bool] = True  # if not, `solve` takes the place of `rule`
     advice: ClassVar[str] = "penalty='pmle' guards both variances and correlations."  # if improper
 
     @abstractmethod
     def rule(self, problem: Problem) -> Rule:
         """Return the arrays that tell the kernels how to penalise this problem."""
+
+    def solve(self, problem: Problem) -> "Estimate":
+        """Return the estimate, for a penalty that is not `compiled`."""
+        raise NotImplementedError
+
+    def neighbours(self, problem: Problem, tried: Array) -> list["Penalty"]:
+        """Return this penalty at other strengths, for `path` to show beside those `tried`."""
+        return []
 
 
 def plain_rule(k: int) -> Rule:
