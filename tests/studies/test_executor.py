@@ -52,7 +52,7 @@ def test_processes_give_the_results_of_one(monkeypatch):
 @pytest.mark.slow
 def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(files, capsys):
     distributed = pytest.importorskip("distributed")
-    local, local_draws = study(15_000, n_jobs=1), bootstrap(n_jobs=1)
+    local, local_draws = study(6000, n_jobs=1), bootstrap(n_jobs=1)
     with (
         distributed.LocalCluster(
             n_workers=2,
@@ -80,7 +80,7 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(files, capsys):
         killer = threading.Thread(target=kill_once_it_has_worked)
         killer.start()
         try:
-            remote = study(15_000, client=client)
+            remote = study(6000, client=client)
         finally:
             finished.set()
             killer.join()

@@ -150,8 +150,8 @@ class NormalMoments(Source):
     def problems(self, replications: range) -> Iterator[Problem | str]:
         stack, shape, like = self.stack(replications), self.shape, self.problem
         for r, saturated in enumerate(stack.saturated):
-            own = {name: getattr(stack, name)[r] for name in Stack._fields if name in shape._fields}
-            blocks = shape._replace(**own | {"n": shape.n})
+            varying = ("cov", "mean", "share", "centre", "roots")
+            blocks = shape._replace(**{name: getattr(stack, name)[r] for name in varying})
             sample = replace(
                 like.sample, sizes=self.sizes, blocks=blocks, rows=None, saturated=saturated
             )
@@ -183,7 +183,7 @@ class GeneratedRows(Source):
         stack, first_row = empty_stack(shape, len(replications)), np.cumsum([0, *self.sizes])
         for at, r in enumerate(replications):
             columns = self.generator.columns(self.rng(r), self.sizes)[self.used]
-            complete = ~np.isnan(columns).any(axis=0)
+            complete = np.isfinite(columns.sum(axis=0))
             columns[:, ~complete] = self.generator.mean[0, self.used, None]  # they have no weight
             stack.n[at] -= len(complete) - complete.sum()
             one = Stack(*(field[at : at + 1] for field in stack))
