@@ -22,7 +22,7 @@ _LAVAAN_BOOTSTRAP = f"lavBootstrap(fit, R={_LAVAAN_DRAWS})"
 _LAVAAN_REPLICATION = "parameterEstimates(cfa(model, lavSimulateData(population, sample_nobs=n)))"
 _MILLION = (
     "import hirose_tables as paper, propersem as ps; "
-    "s = ps.study(paper.POPULATION, paper.MODEL, 100, paper.METHODS, 10**6, seed=1); "
+    "s = ps.study(paper.POPULATION, paper.MODEL, 100, [None, 'pmle1'], 10**6, seed=1); "
     "s.summary(); s.parameters()"
 )
 
@@ -99,7 +99,7 @@ def _processes() -> Iterator[Result]:
             yield Result(job, process_cost(["-m", "propersem", *command])[0])
     script = f"import sys; sys.path.append({str(_EXAMPLES)!r}); {_MILLION}"
     cpu, memory = process_cost(["-c", script])
-    job = "A million samples of Hirose's design, by ML, PMLE1 and PMLE2"
+    job = "A million samples of Hirose's design, by ML and PMLE1"
     yield Result(job, cpu)
     yield Result(f"{job}: peak memory", memory, "limit", 1000, 1, "MB")
 

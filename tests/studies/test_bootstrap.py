@@ -90,6 +90,17 @@ def test_a_panel_is_resampled_by_unit():
     assert "resampled units" in result.summary()
 
 
+def test_a_lasso_chooses_afresh_in_each_draw():
+    lasso = ps.Lasso(points=10)
+    fit = ps.cfa(MODEL, SCORES, penalty=lasso, std_lv=True)
+    draws = ps.bootstrap(fit, 4, seed=1).draws
+    for r, sample in enumerate(resamples(fit, SCORES, 4, 1)):
+        again = ps.cfa(MODEL, sample, penalty=lasso, std_lv=True).estimates()
+        again = again.set_index(again["lhs"] + " " + again["op"] + " " + again["rhs"])["est"]
+        np.testing.assert_allclose(draws.iloc[r], again.reindex(draws.columns, fill_value=0), 1e-5)
+    assert draws.shape[1] > 21
+
+
 def test_groups_keep_their_sizes_and_clusters_stay_whole():
     frame = with_design(SCORES)
     for sample in resamples(ps.sem(SMALL, frame, group="school"), frame, 3, 1):

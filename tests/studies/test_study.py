@@ -185,6 +185,13 @@ def test_groups_with_equal_loadings_and_unequal_sizes():
     assert abs(summary["rejection"] - 0.05) < 0.03
 
 
+def test_a_lasso_is_scored_on_the_written_parameters():
+    lasso = ps.Lasso(on="regressions", points=10)
+    rows = by_name(ps.study("y ~ 0.6*x + 0*z", "y ~ x + z", 300, [lasso], 10, seed=1))
+    assert rows.loc["y~x", "power"] == 1 and abs(rows.loc["y~x", "bias"]) < 0.06
+    assert rows.loc["y~z", "mse"] < 0.5 / 300  # plain ML has 1 / n
+
+
 def test_penalties_of_one_kind_get_longer_names():
     study = ps.study(FACTOR, ONE_FACTOR, 50, [None, ps.PMLE(0.01), "pmle"], 2)
     assert study.summary()["penalty"].tolist() == ["none", "pmle(lam=0.01)", "pmle"]

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from propersem.cli.model_arguments import _OPTIONS
+from propersem.cli.model_arguments import add_option_arguments, options_of
 from propersem.errors import ModelError
 
 _NOT_SIMULATED = (
@@ -95,13 +95,7 @@ def add_design_arguments(parser: argparse.ArgumentParser, replications: int) -> 
         metavar="R",
         help=f"samples of each size (default {replications})",
     )
-    options = parser.add_argument_group("model options")
-    options.add_argument(
-        "--type", choices=("sem", "cfa", "growth"), default="sem", help="whose defaults to use"
-    )
-    for name, settings in _OPTIONS.items():
-        if name not in _NOT_SIMULATED:
-            options.add_argument("--" + name.replace("_", "-"), **settings)
+    add_option_arguments(parser, _NOT_SIMULATED)
     add_run_arguments(parser)
 
 
@@ -110,9 +104,7 @@ def design_inputs(args: argparse.Namespace) -> tuple[str, str, dict[str, Any]]:
     from propersem.data.read import read_model
 
     population, options = population_inputs(args)
-    options |= {
-        name: value for name in _OPTIONS if (value := getattr(args, name, None)) is not None
-    }
+    options |= options_of(args)
     options |= run_options(args) | {"kind": args.type, "replications": args.replications}
     return population, read_model(args.model), options
 

@@ -12,7 +12,7 @@ from propersem.studies.bootstrap_result import Bootstrap, checked_interval
 from propersem.studies.executor import Executor
 from propersem.studies.fitting import Procedure, fit_all
 from propersem.studies.model_based import parametric_source, transformed_problem
-from propersem.studies.resampling import Resampled, Units
+from propersem.studies.resampling import Resampled, Units, given_problem
 from propersem.studies.sources import Source
 
 MOST_ESTIMATES = 10**8  # draws times parameters, so 1.6 GB with their standardised values
@@ -55,7 +55,6 @@ def bootstrap(
     draws = whole("draws", draws, 2, MOST_ESTIMATES // (len(table.rows) + len(table.definitions)))
     executor, seed = Executor(n_jobs, client, progress), settled_seed(seed)
     source = _source(estimate, method, (seed,))
-    # The estimate's own problem has the marker that the fit reports, so all draws keep that one.
     procedure = Procedure(
         estimate.problem, fit.plan, estimate.theta, standardise=True, test=method != "rows"
     )
@@ -69,5 +68,5 @@ def bootstrap(
 def _source(estimate: Estimate, method: str, seed: tuple[int]) -> Source:
     if method == "parametric":
         return parametric_source(estimate, seed)
-    problem = estimate.problem if method == "rows" else transformed_problem(estimate)
+    problem = given_problem(estimate) if method == "rows" else transformed_problem(estimate)
     return Resampled(problem, seed, Units.of(problem))

@@ -25,7 +25,7 @@ from propersem.studies.executor import Executor
 from propersem.studies.fitting import Fits, Procedure, fit_all
 from propersem.studies.outcomes import outcome_columns, reason_text, reported_rows, row_names
 from propersem.studies.percentiles import acceleration, draw_columns
-from propersem.studies.resampling import Jackknifed, Units
+from propersem.studies.resampling import Jackknifed, Units, given_problem
 from propersem.version import __version__
 
 _INTERVALS = {"percentile": "percentile", "bca": "BCa", "bc": "bias-corrected"}
@@ -126,7 +126,10 @@ class Bootstrap:
         problem, estimate, units = self._problem, self.fit.estimate, Units.of(self._problem)
         # "auto" is held to the choice that it made, as a switch would pass for one row's influence.
         procedure = Procedure(problem, Plan(estimate.penalty), estimate.theta, standardise=True)
-        source, total = Jackknifed(problem, (self.seed,), units), int(units.folds.sum())
+        source, total = (
+            Jackknifed(given_problem(estimate), (self.seed,), units),
+            int(units.folds.sum()),
+        )
         fits = fit_all(source, procedure, total, self._executor, "jackknife fits")
         return {scale: acceleration(values, units.folds) for scale, values in fits.rows.items()}
 

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, ndtri
+from scipy.special import chdtrc
 
 from propersem.errors import SemError
 from propersem.estimation.penalties import Plan
@@ -14,6 +14,7 @@ from propersem.estimation.solve import Estimate, likelihood_constant, solve_prob
 from propersem.inference.chi_square import chi_square
 from propersem.inference.covariance import parameter_covariance
 from propersem.inference.estimates import estimate_columns
+from propersem.inference.intervals import limits
 from propersem.inference.rows import row_values, standardised_values
 from propersem.inference.signs import align, reflections
 from propersem.kernels.arrays import (
@@ -28,6 +29,7 @@ from propersem.kernels.replicate import assess_stack, fit_stack
 from propersem.kernels.stacks import Stack
 from propersem.kernels.tuning import GBIC, HYPER
 from propersem.model.ram import encode
+from propersem.model.table import ParameterTable
 from propersem.results.penalty_record import PenaltyRecord
 from propersem.studies.executor import Executor, chunks_of
 from propersem.studies.sources import Source
@@ -69,7 +71,7 @@ class Procedure:
         problem, options = self.problem, self.problem.options
         usual = {options.se, options.test} <= {"standard", "none"} and problem.counts_as_sizes
         usual = usual and not problem.table.constraints
-        ruled = getattr(self.plan.penalty, "compiled", True)
+        ruled = self.plan.penalty is None or self.plan.penalty.compiled
         return ruled and isinstance(problem.data, NormalData) and (self.level is None or usual)
 
     @cached_property
@@ -87,25 +89,28 @@ class Procedure:
         """Fit a stack of samples in compiled code."""
         problem, penalty = self.problem, self.plan.penalty
         inputs = problem.ram, shape, stack, problem.constraints, self._rule
-        thetas, state, penalised, chosen = fit_stack(*inputs)
+        thetas, state, penalised, chosen, modes = fit_stack(*inputs)
         failed = state == NOT_CONVERGED
-        thetas[failed] = chosen[failed | (penalised == 0)] = np.nan
-        thetas, hypers = self._aligned(thetas), chosen[:, HYPER:].copy()
+        untuned, start = failed | (penalised == 0), HYPER + len(self._rule.hyper)
+        thetas[failed] = chosen[untuned] = modes[untuned] = np.nan
+        thetas, modes[:, start:] = self._aligned(thetas), self._aligned(modes[:, start:])
         gbic = chosen[:, GBIC] + likelihood_constant(problem) * stack.n / problem.data.n
         numbers = {"gbic": gbic if penalty and penalty.has_gbic else gbic * np.nan}
-        numbers |= dict(zip(self.hyper_names, hypers.T, strict=False))
+        numbers |= dict(zip(self.hyper_names, chosen[:, HYPER:start].T, strict=False))
         rows = self._stack_rows(stack, thetas)
         if self.test or self.level:
             definitions = problem.table.definitions
             programs = encode([d.program for d in definitions], [True] * len(definitions))
             order = 2 if self.level and problem.options.se != "none" else 0
             observed = problem.options.information == "observed"
-            values, errors = assess_stack(*inputs, thetas, hypers, programs, order, observed)
+            values, errors = assess_stack(*inputs, thetas, modes, programs, order, observed)
             chisq = np.maximum(stack.n * (values - stack.saturated), 0.0)
             df = problem.n_moments - problem.table.n_free
             numbers |= {"chisq": chisq, "pvalue": self._pvalues(chisq, df)}
             if self.level:
-                rows |= self._stack_intervals(rows["est"], errors, self.level)
+                se = self._row_errors(errors)
+                lower, upper = limits(problem.table, rows["est"], se, self.level, ~untuned)
+                rows |= {"se": se, "ci_lower": lower, "ci_upper": upper}
         for values in rows.values():
             values[failed] = np.nan
         places = np.flatnonzero(failed).tolist()
@@ -136,13 +141,12 @@ class Procedure:
             return {"est": est}
         return {"est": est, "std_all": standardised_values(problem, thetas)}
 
-    def _stack_intervals(self, est: Array, errors: Array, level: float) -> dict[str, Array]:
+    def _row_errors(self, errors: Array) -> Array:
         slots, k = self.problem.slot_of_row, self.problem.table.n_free
-        se = np.zeros(est.shape)
+        se = np.zeros((len(errors), len(slots) + errors.shape[1] - k))
         se[:, np.flatnonzero(slots >= 0)] = errors[:, slots[slots >= 0]]
         se[:, len(slots) :] = errors[:, k:]
-        reach = ndtri(0.5 + level / 2) * se
-        return {"se": se, "ci_lower": est - reach, "ci_upper": est + reach}
+        return se
 
     def one_by_one(self, problems: list[Problem | str]) -> Fits:
         """Fit each problem just as a single fit would. A string is the reason why there is none."""
@@ -180,17 +184,34 @@ class Procedure:
         if estimate.penalty is not None:
             record = PenaltyRecord(estimate)
             found |= {"gbic": record.gbic, **record.hyper}
-        problem, thetas = estimate.problem, self._aligned(estimate.theta[None])
+        problem, thetas = estimate.problem, estimate.theta[None]
+        if estimate.selection is None:
+            thetas = self._aligned(thetas)
+        else:
+            ours = np.append(row_values(self.problem, self.reference[None])[0], 0.0)
+            reference = ours[_places(problem.table, self.problem.table)][problem.first_rows]
+            thetas = align(problem, thetas, reference)
         estimate = replace(estimate, theta=thetas[0])
         if self.test:
             test = chi_square(estimate)
             df = test.df if test.scaling is None else test.scaling.df
             found |= {"chisq": test.minimum, "pvalue": self._pvalues(test.scaled, df)}
         if self.level:
-            return estimate_columns(estimate, parameter_covariance(estimate), self.level) | found
-        if self.standardise:
-            found["std_all"] = standardised_values(problem, thetas)[0]
-        return found | {"est": row_values(problem, thetas)[0]}
+            rows = estimate_columns(estimate, parameter_covariance(estimate), self.level)
+        else:
+            rows = {"est": row_values(problem, thetas)[0]}
+            rows["std_all"] = standardised_values(problem, thetas)[0]
+        if estimate.selection is not None:  # this sample chose rows of its own; the others are 0
+            places = _places(self.problem.table, problem.table)
+            rows = {name: np.append(values, 0.0)[places] for name, values in rows.items()}
+        return {**rows, **found}
+
+
+def _places(wanted: ParameterTable, given: ParameterTable) -> list[int]:
+    """Return where each row and definition of one table is in another, or -1."""
+    place = {row[:4]: r for r, row in enumerate(given.rows)}
+    defined = range(len(given.rows), len(given.rows) + len(given.definitions))
+    return [*(place.get(row[:4], -1) for row in wanted.rows), *defined]
 
 
 def fit_all(

@@ -13,6 +13,7 @@ from propersem.estimation.solve import Estimate
 from propersem.kernels import probes
 from propersem.kernels.arrays import Array
 from propersem.studies.generator import Generator
+from propersem.studies.resampling import given_problem
 from propersem.studies.sources import GeneratedRows, Source, simulated_source
 
 _ROUNDS, _AGREEMENT = 100, 1e-6
@@ -36,7 +37,11 @@ def _implied(estimate: Estimate) -> tuple[Array, Array]:
 
 def parametric_source(estimate: Estimate, seed: tuple[int, ...]) -> Source:
     """Return normal samples from the fitted model, with the data's sizes and missing cells."""
-    problem, sample, options = estimate.problem, estimate.problem.sample, estimate.problem.options
+    problem, sample, options = (
+        given_problem(estimate),
+        estimate.problem.sample,
+        estimate.problem.options,
+    )
     generator, used = Generator.normal(*_implied(estimate)), list(range(len(sample.names)))
     if options.cluster or options.sampling_weights:
         raise ModelError(
@@ -51,7 +56,7 @@ def parametric_source(estimate: Estimate, seed: tuple[int, ...]) -> Source:
 
 def transformed_problem(estimate: Estimate) -> Problem:
     """Return the problem with its rows moved so that the fitted model holds exactly."""
-    problem, sample = estimate.problem, estimate.problem.sample
+    problem, sample = given_problem(estimate), estimate.problem.sample
     mean, cov = _implied(estimate)
     if sample.rows is None:
         raise DataError(

@@ -9,6 +9,8 @@ from propersem.data.sample import Rows
 from propersem.errors import DataError
 from propersem.estimation.panel import PanelProblem
 from propersem.estimation.problem import Problem
+from propersem.estimation.solve import Estimate
+from propersem.inference import panel  # noqa: F401 (a worker must know how panels report rows)
 from propersem.kernels.arrays import Array, NormalData
 from propersem.kernels.stacks import Stack, weigh_rows
 from propersem.studies.sources import Source, check_variances, complete_saturated, empty_stack
@@ -62,6 +64,12 @@ class Units:
         """The number of a jackknife's folds in each stratum."""
         fair = np.ceil(MOST_FOLDS * self.strata / self.size).astype(np.int64)
         return np.minimum(self.strata, np.maximum(fair, 2))
+
+
+def given_problem(estimate: Estimate) -> Problem:
+    """Return the problem that each draw repeats, with the markers that the estimate has."""
+    setup = estimate.selection and estimate.selection.setup
+    return estimate.problem if setup is None else setup.problem  # a lasso chooses afresh
 
 
 def _row_groups(problem: Problem) -> Array:

@@ -8,12 +8,11 @@ examples:
 """
 
 import argparse
-import json
 from typing import Any
 
 from propersem.cli import simulation_arguments as shared
 from propersem.cli.model_arguments import penalty_of
-from propersem.cli.output_arguments import add_output_arguments, write_files
+from propersem.cli.output_arguments import add_output_arguments, deliver
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,5 +49,4 @@ def run(args: argparse.Namespace) -> None:
     result = study(population, model, args.n, truth=args.truth, keep_estimates=keep, **options)
     if keep:
         shared.save(result.replications().astype({"n": str}), args.save)
-    print(json.dumps(result.to_dict(), indent=1) if args.json else result.report())
-    write_files(result, args)
+    deliver(result, args)
