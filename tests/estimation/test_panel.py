@@ -105,6 +105,24 @@ def test_pooled_and_within_match_least_squares():
     assert_allclose(fit.factor_scores().alpha.sort_index(), dummies.params.iloc[2:], 1e-8)
 
 
+def test_robust_errors_match_statsmodels_and_the_jackknife():
+    from statsmodels.regression.linear_model import OLS
+
+    clustered = {"cov_type": "cluster", "cov_kwds": {"groups": DATA.id, "use_correction": False}}
+    centred = DATA - DATA.groupby("id").transform("mean")
+    for effects, data in (("pooled", DATA), ("within", centred)):
+        theirs = OLS(data.y, data.assign(one=1.0)[["one", "x", "w"]]).fit(**clustered).bse
+        ours = rows(fit_of(DATA, effects, ["x", "w"], se="robust")).se
+        assert_allclose(ours.iloc[1:3], theirs.iloc[1:] * (120 / 119) ** 0.5, 1e-8)
+    data = long_data(600, 2)
+    for effects in EFFECTS[1:]:
+        fit = fit_of(data, effects, "x", se="robust", information="observed")
+        problem, units = fit.estimate.problem, np.arange(600)
+        left_out = (replace(problem, data=problem.resampled(units[units != u])) for u in units)
+        thetas = np.array([solve_problem(less, Plan(None)).theta for less in left_out])
+        assert_allclose(rows(fit).se, problem.reported(thetas).std(axis=0) * 599**0.5, 0.04)
+
+
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("penalty", ["auto", "pmle"])
 def test_units_offsets_and_order_do_not_matter(seed, penalty):
@@ -158,7 +176,7 @@ def test_missing_cells_lone_rows_and_repeats_are_named():
     holes.loc[:2, "y"], holes.loc[2:3, "x"], holes.loc[9, "id"] = np.nan, np.nan, np.nan
     fit = fit_of(holes)
     text = " ".join(fit.summary().split())
-    assert "1 row with no id; 3 rows with no y; 1 row with no x" in text
+    assert "5 rows: 1 with no id; 3 with no y; 1 with no x" in text
     assert "Units with one row" in text and "cannot have a random slope: z" in text
     assert fit.nobs == len(DATA) - 5
     assert_allclose(rows(fit).est, rows(fit_of(holes.dropna())).est)

@@ -5,7 +5,7 @@ from typing import Any
 
 from propersem.data.columns import as_frame
 from propersem.data.panel_rows import panel_rows
-from propersem.errors import ModelError, listing, warn
+from propersem.errors import DataError, ModelError, listing, warn
 from propersem.estimation.panel import EFFECTS, set_up_panel
 from propersem.estimation.penalties import resolve_penalty
 from propersem.estimation.solve import solve
@@ -17,6 +17,7 @@ from propersem.results.verdict import alarm
 __all__ = ["dynamic_panel_model", "panel"]
 
 MOST_PREDICTORS = 200
+_ROBUST = "robust.huber.white"
 
 
 def panel(
@@ -28,6 +29,7 @@ def panel(
     *,
     random: str | Iterable[str] | None = None,
     penalty: Any = "auto",
+    se: str = "standard",
     information: str = "expected",
     missing_values: Any = None,
 ) -> PanelFit:
@@ -35,16 +37,20 @@ def panel(
 
     `effects` is "pooled", "within", "random_intercept" or "random_slopes". The last gives a random
     slope to the predictors in `random`, or by default to all that vary within units.
-    `penalty`, `information` and `missing_values` are as in `sem`.
+    se="robust" clusters the standard errors by unit. `penalty`, `information` and
+    `missing_values` are as in `sem`.
     """
     plan, effects = resolve_penalty(penalty), choice("effects", effects, EFFECTS)
-    options = resolve_options("panel", {"information": information, "bad_marker_crit": 0})
+    se = choice("se", se, ("standard", _ROBUST), {"robust": _ROBUST, "cluster": _ROBUST})
+    options = resolve_options("panel", {"se": se, "information": information, "bad_marker_crit": 0})
     predictors = _names("x", x)
     slopes = None if random is None else _names("random", random)
     _check_roles(y, predictors, id, effects, slopes)
     rows = panel_rows(as_frame(data, missing_values), [*predictors, y], id)
     for message in rows.sample.warnings:
         warn(message)
+    if se == _ROBUST and len(rows.ids) < 2:
+        raise DataError("Robust standard errors need more than one unit.")
     setup = set_up_panel(rows, effects, slopes, options)
     estimate = solve(setup, plan)
     if not estimate.proper:

@@ -40,13 +40,16 @@ class Guess:
             residual = (pooled[-1, -1] - explained) / (spare - len(cross))
             if residual < _NOTHING * self.residual:
                 raise DataError("Each unit's rows lie exactly on a line, so nothing is left over.")
-        x, y = tops[:, 1:, 1:r], tops[:, 1:, -1:]
-        squares = (x * x).sum(axis=1)
-        weight = (squares * squares).sum(axis=0)
-        noise = residual * squares.sum(axis=0) / weight
         scales, variances = self.scales.copy(), self.variances.copy()
-        scales[1:r] = np.maximum(((x * y).sum(axis=1) ** 2).sum(axis=0) / weight, noise)
-        variances[1:r] = scales[1:r] - 0.9 * noise
+        for j in range(1, r):
+            x, y = tops[:, 1:, j], tops[:, 1:, -1]
+            squares, cross = (x * x).sum(axis=1), (x * y).sum(axis=1)
+            squares, cross = squares[squares > 0], cross[squares > 0]
+            # A unit counts by how much its x varies, but no unit far more than the median one.
+            weight = (squares / (squares + np.median(squares))) ** 2
+            noise = residual * np.average(1 / squares, weights=weight)
+            scales[j] = max(np.average((cross / squares) ** 2, weights=weight), noise)
+            variances[j] = scales[j] - 0.9 * noise
         return replace(self, residual=float(residual), scales=scales, variances=variances)
 
 

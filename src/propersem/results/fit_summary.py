@@ -25,14 +25,15 @@ def summarise_fit(
             *([Paragraph(misfit, alert=True)] if misfit else []),
             *sample_blocks(estimate.problem),
             *measure_blocks(estimate, measures),
-            *_estimate_blocks(estimate, columns, level),
+            *estimate_blocks(estimate, columns, level),
         ]
     )
 
 
-def _estimate_blocks(
+def estimate_blocks(
     estimate: Estimate, columns: Mapping[str, Array], level: float
 ) -> Iterator[Block]:
+    """Yield the tables of estimates, with the plain ones beside them if they were found wanting."""
     cells = {
         "Estimate": _marked(estimate, columns["est"]),
         "SE": [number(se) if se else "" for se in columns["se"]],

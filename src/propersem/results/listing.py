@@ -1,6 +1,7 @@
 """The parts of a summary that every kind of result shares: the sample, and the parameters."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import singledispatch
 
 from propersem.errors import listing
 from propersem.estimation.problem import Problem
@@ -24,8 +25,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def sample_blocks(problem: Problem) -> Iterator[Block]:
-    """Say what was fitted, which rows were dropped, and what else the reader should know."""
+@singledispatch
+def sample_sentence(problem: Problem) -> str:
+    """Say what was fitted."""
     sample, table = problem.sample, problem.table
     text = f"{counted(len(table.observed), 'observed variable')}, {counted(sample.n, 'row')}"
     if table.n_groups > 1:
@@ -35,7 +37,12 @@ def sample_blocks(problem: Problem) -> Iterator[Block]:
         text += f" in {table.n_groups} groups ({sizes})"
     if not sample.complete:
         text += f", {counted(len(sample.blocks.share), 'missing-data pattern')}"
-    text += "."
+    return f"{text}."
+
+
+def sample_blocks(problem: Problem) -> Iterator[Block]:
+    """Say what was fitted, which rows were dropped, and what else the reader should know."""
+    sample, table, text = problem.sample, problem.table, sample_sentence(problem)
     if sample.dropped:
         reasons = "; ".join(f"{count:,} {why}" for count, why in sample.dropped)
         text += f" Dropped {counted(sum(count for count, _ in sample.dropped), 'row')}: {reasons}."
@@ -49,6 +56,7 @@ def interval_text(lower: float, upper: float) -> str:
     return f"[{number(lower)}, {number(upper)}]" if lower < upper else ""
 
 
+@singledispatch
 def parameter_blocks(problem: Problem, columns: Mapping[str, Sequence[str]]) -> Iterator[Block]:
     """Yield a table for each group and kind of parameter. `columns` holds a cell for every row."""
     keys = row_keys(problem.table)

@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="pooled, within, random_intercept (the default) or random_slopes",
     )
     parser.add_argument("--random", **columns, help="the predictors with random slopes, if not all")
+    parser.add_argument("--se", default="standard", help="standard, or robust (clustered by unit)")
     parser.add_argument("--information", default="expected", help="expected or observed")
     parser.add_argument("--missing-values", nargs="+", metavar="CODE", help="codes such as -999")
     add_penalty_arguments(parser)
@@ -39,7 +40,9 @@ def run(args: argparse.Namespace) -> None:
     """Fit and print."""
     from propersem.api.panel import panel
 
-    options = {name: getattr(args, name) for name in ("random", "information", "missing_values")}
+    options = {
+        name: getattr(args, name) for name in ("random", "se", "information", "missing_values")
+    }
     fit = panel(
         data_of(args),
         args.y,
