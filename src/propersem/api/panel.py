@@ -7,7 +7,8 @@ from propersem.data.columns import as_frame
 from propersem.data.panel_rows import panel_rows
 from propersem.errors import DataError, ModelError, listing, warn
 from propersem.estimation.panel import EFFECTS, set_up_panel
-from propersem.estimation.penalties import resolve_penalty
+from propersem.estimation.penalties import Plan, resolve_penalty
+from propersem.estimation.penalties.hirose import PMLE
 from propersem.estimation.solve import solve
 from propersem.model.dynamic_panel import dynamic_panel_model
 from propersem.model.options import choice, resolve_options
@@ -41,6 +42,8 @@ def panel(
     `missing_values` are as in `sem`.
     """
     plan, effects = resolve_penalty(penalty), choice("effects", effects, EFFECTS)
+    if plan.only_if_needed:  # the usual fallback leans on indicators, which a panel lacks
+        plan = Plan(PMLE(), only_if_needed=True)
     se = choice("se", se, ("standard", _ROBUST), {"robust": _ROBUST, "cluster": _ROBUST})
     options = resolve_options("panel", {"se": se, "information": information, "bad_marker_crit": 0})
     predictors = _names("x", x)

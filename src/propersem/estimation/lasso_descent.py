@@ -44,7 +44,7 @@ def moved_prior(prior: Prior, source: Array, target: Array) -> Prior:
     fields = np.zeros((4, len(source)))
     fields[:, source] = prior.shape, prior.rate, prior.precision, prior.centre
     shape, rate, precision, centre = np.ascontiguousarray(fields[:, target])
-    return prior._replace(shape=shape, rate=rate, precision=precision, centre=centre)
+    return Prior(shape, rate, precision, centre, prior.eta)
 
 
 class Descent:
