@@ -68,9 +68,10 @@ def _lengths(estimate: Estimate) -> Array:
         metric = model.cov if options.discrepancy == "ML" else data.cov
         return normal_lengths(data.cov, data.mean * means, model.cov, model.mean, metric, modelled)
     lengths = np.zeros((len(data.cov), 2))
+    kept = np.logical_or.outer(*[np.append(modelled, False)] * 2)
     for g, (cov, mean) in enumerate(zip(data.cov, data.mean, strict=True)):
         own = bordered(cov, mean)
-        changes = own - bordered(model.cov[g], model.mean[g]), own
+        changes = (own - bordered(model.cov[g], model.mean[g])) * kept, own * kept
         for K, U in pattern_forms(problem.sample, g, mean, model.cov[g], observed=False):
             lengths[g] += [np.vdot(A @ K, U @ A) for A in changes]
     return lengths
