@@ -62,14 +62,20 @@ def _loosely(name: str, line: int, header: list[Any], where: str) -> Any:
     raise ModelError(f"{place}{name!r} is not in {where}.{suggestion(name, map(str, header))}")
 
 
+def column_values(frame: pd.DataFrame, name: Any) -> Any:
+    """Return a column's array. Making a Series of each would take a tenth of a small fit's time."""
+    direct = getattr(frame, "_get_column_array", None)
+    place = frame.columns.get_loc(name)
+    return direct(place) if direct and isinstance(place, int) else frame[name].values
+
+
 def numbers(frame: pd.DataFrame, names: list[Any]) -> Array:
     """Return the named columns as floats (p, n), with NaN where a cell is missing."""
     out = np.empty((len(names), len(frame)))
     for j, name in enumerate(names):
-        column = frame[name]
-        values = column.values
+        values = column_values(frame, name)
         plain = isinstance(values, np.ndarray) and values.dtype.kind in "fiub"
-        out[j] = values if plain else _converted(column, name)
+        out[j] = values if plain else _converted(frame[name], name)
     return out
 
 

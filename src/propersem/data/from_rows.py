@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from propersem.data.categories import count_categories, ranked
 from propersem.data.codes import suspect_columns
 from propersem.data.columns import bad_cell, levels, match_names, numbers
 from propersem.data.sample import (
@@ -17,7 +18,7 @@ from propersem.data.sample import (
     saturated_discrepancy,
     singular_error,
 )
-from propersem.errors import DataError, ModelError, listing
+from propersem.errors import DataError, ModelError, listing, suggestion
 from propersem.kernels.arrays import Array, NormalData
 from propersem.kernels.moments import saturate, summarise
 from propersem.model.options import Options
@@ -30,11 +31,24 @@ def design_column(frame: pd.DataFrame, name: str) -> pd.Series:
     return frame[match_names({name: 0}, frame.columns.tolist())[0]]
 
 
-def group_levels(frame: pd.DataFrame, group: str | None) -> tuple[Array | None, list[str]]:
-    """Return each row's group (None if there is no grouping), and the groups' labels."""
+def group_levels(
+    frame: pd.DataFrame, group: str | None, chosen: Sequence[str] = ()
+) -> tuple[Array | None, list[str]]:
+    """Return each row's group (None if there is no grouping), and the groups' labels.
+
+    A row with no group has -1, and one whose group is not among the `chosen` has -2.
+    """
     if group is None:
         return None, [""]
     codes, labels = levels(design_column(frame, group))
+    if chosen:
+        for label in chosen:
+            if label not in labels:
+                near = suggestion(label, labels) or f" Its values are {listing(labels)}."
+                raise DataError(f"group_label: {label!r} is not a value of {group!r}.{near}")
+        place = {label: g for g, label in enumerate(dict.fromkeys(chosen))}
+        codes = np.array([*(place.get(label, -2) for label in labels), -1])[codes]
+        labels = list(place)
     if not 0 < len(labels) <= MOST_GROUPS:
         raise DataError(
             f"The column {group!r} makes {len(labels):,} groups; "
@@ -45,19 +59,27 @@ def group_levels(frame: pd.DataFrame, group: str | None) -> tuple[Array | None, 
 
 def sample_from_frame(
     frame: pd.DataFrame,
-    wanted: Mapping[str, int],
+    wanted: Mapping[str, Any],
     covariates: Collection[str],
+    ordered: Collection[str],
     groups: tuple[Array | None, list[str]],
     options: Options,
 ) -> Sample:
-    """Return the sample of the `wanted` variables, each given with its line in the model."""
+    """Return the sample of the `wanted` variables, each given with its name in the frame."""
     names, (group, labels) = tuple(wanted), groups
     if options.group in wanted:
         raise ModelError(f"{options.group!r} makes the groups, so it cannot also be in the model.")
-    columns = numbers(frame, match_names(wanted, frame.columns.tolist()))
+    if ordered:
+        read = [
+            ranked(frame, c) if n in ordered else numbers(frame, [c])[0] for n, c in wanted.items()
+        ]
+        columns = np.array(read)
+    else:
+        columns = numbers(frame, list(wanted.values()))
     weights = _weights(frame, options.sampling_weights)
     clusters = levels(design_column(frame, options.cluster))[0] if options.cluster else None
-    reasons = _reasons_to_drop(columns, names, covariates, options)
+    reasons = {"in other groups": group == -2} if options.group_label else {}
+    reasons |= _reasons_to_drop(columns, names, covariates, options)
     for values, what in ((group, "group"), (clusters, "cluster"), (weights, "weight")):
         if values is not None:
             reasons[f"with no {what}"] = ~(values >= 0)
@@ -71,6 +93,8 @@ def sample_from_frame(
         rows, sizes, blocks = arrange(
             columns, positions, group, len(labels), weights, clusters, frame.index, options
         )
+        warnings = _codes(columns, names)
+        _recode(rows, sizes, names, options)
         saturated = fill_blocks(rows, sizes, blocks, names, labels, options)
     except DataError as error:
         if not dropped:
@@ -78,10 +102,23 @@ def sample_from_frame(
         raise DataError(
             f"{error} Dropped: {listing(f'{n} {why}' for n, why in dropped)}."
         ) from None
-    notes, warnings = _gaps(blocks, saturated, names), _codes(columns, names)
+    notes = () if options.ordered else _gaps(blocks, saturated, names)
+    if coded := [name for name in ordered if name not in options.ordered]:
+        notes += (f"The ordered covariates {listing(coded)} enter as numbers.",)
     return Sample(
         names, tuple(labels), sizes, blocks, rows, saturated, tuple(dropped), notes, warnings
     )
+
+
+def _recode(rows: Rows, sizes: Sequence[int], names: tuple[str, ...], options: Options) -> None:
+    """Count the items' categories from 0, and standardise the other variables if asked to."""
+    if options.ordered:
+        count_categories(rows.columns, names, options.ordered)
+    if options.std_ov:
+        numeric = [name not in options.ordered for name in names]
+        for part in np.split(rows.columns, np.cumsum(sizes)[:-1], axis=1):
+            values = pd.DataFrame(part[numeric].T)
+            part[numeric] = ((values - values.mean()) / values.std().where(lambda sd: sd > 0, 1)).T
 
 
 def _weights(frame: pd.DataFrame, name: str | None) -> Array | None:
@@ -106,9 +143,10 @@ def _reasons_to_drop(
     if (absent := missing.all(axis=1)).any():
         raise DataError(f"Column {names[int(absent.argmax())]!r} has no values.")
     reasons: dict[str, Any] = {"empty": missing.all(axis=0)}
-    if not options.fiml:
-        reasons["with a missing value (missing='ml' keeps them)"] = missing.any(axis=0)
-    elif options.fixed_x and options.missing == "ml":
+    if options.missing == "listwise":
+        mend = "pairwise" if options.ordered else "ml"
+        reasons[f"with a missing value (missing={mend!r} keeps them)"] = missing.any(axis=0)
+    elif options.fixed_x and options.missing != "ml.x":
         fixed = [name in covariates for name in names]
         reasons["with a missing covariate (fixed_x=False keeps them)"] = missing[fixed].any(axis=0)
     return reasons
@@ -126,13 +164,13 @@ def arrange(
 ) -> tuple[Rows, tuple[int, ...], NormalData]:
     """Sort the rows at `positions` into blocks. Return them, the sizes, and room for moments."""
     (p, everyone), n = columns.shape, len(positions)
-    if group is None and not options.fiml:
+    if group is None and options.missing == "listwise":
         sizes, first_row, first_block = np.array([n]), np.array([0, n]), np.array([0, 1])
         columns = columns if n == everyone else columns.take(positions, axis=1)
         missing = np.zeros((1, p), bool)
     else:
         keys = [np.zeros(n, np.int16) if group is None else group[positions].astype(np.int16)]
-        if options.fiml:
+        if options.missing != "listwise":
             keys[:0] = np.packbits(np.isnan(columns), axis=0)[:, positions]
         order = np.lexsort(keys)
         changes = np.zeros(max(n - 1, 0), bool)
@@ -176,6 +214,8 @@ def fill_blocks(
     """Fill in the moments, refuse singular ones, and return the saturated discrepancy."""
     for g, size in enumerate(sizes):
         check_size(size, len(names), in_group(labels, g))
+    if options.ordered:  # their statistics are taken from the rows, and checked there
+        return np.nan
     if summarise(rows.columns, rows.weights, rows.first_row, int(options.unbiased), blocks):
         return saturated_discrepancy(blocks)
     incomplete = blocks.missing.any()

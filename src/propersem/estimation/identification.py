@@ -57,11 +57,16 @@ def _generic_information(problem: Problem, seed: int) -> tuple[Array, Array | No
 def _not_identified(problem: Problem, null: Array) -> ModelError:
     table = problem.table
     involved = np.abs(null).max(axis=1) > 1e-4
+    involved[list(table.derived)] = False
     names = [
         table.row_name(row) for row, bad in zip(problem.slot_rows, involved, strict=True) if bad
     ]
     count = null.shape[1]
-    free = table.n_free - sum(constraint.equality for constraint in table.constraints)
+    free = (
+        table.n_free
+        - len(table.derived)
+        - sum(constraint.equality for constraint in table.constraints)
+    )
     excess = f" It has {free} free parameters for {problem.n_moments} moments."
     return ModelError(
         f"The model is not identified: no data could tell apart the values of {listing(names, 24)}."

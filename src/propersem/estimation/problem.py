@@ -1,6 +1,6 @@
 """A model and a sample, ready to be evaluated and solved."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from propersem.data.sample import Sample
 from propersem.estimation.discrepancies import discrepancy_data, fixed_covariates
+from propersem.estimation.ordinal import Statistics, ordinal_data, ordinal_statistics
 from propersem.kernels import probes
 from propersem.kernels.arrays import (
     COVARIANCE,
@@ -47,27 +48,45 @@ class Problem:
     constraints: Constraints
     data: Any  # its type chooses the discrepancy
     gain: float  # the kernels' discrepancy over the one that the literature defines
+    statistics: Statistics | None = field(default=None, kw_only=True)  # of ordinal items
 
     @classmethod
     def of(cls, table: ParameterTable, sample: Sample, options: Options) -> "Problem":
         """Put a table and a sample together."""
-        return cls._bound(table, sample, options, *discrepancy_data(table, sample, options))
+        if not options.ordered:
+            return cls._bound(table, sample, options, *discrepancy_data(table, sample, options))
+        statistics = ordinal_statistics(table, sample, options)
+        sample = replace(
+            sample, notes=tuple(dict.fromkeys(sample.notes + statistics.notes(sample)))
+        )
+        return cls._bound(table, sample, options, None, 1.0, statistics)
 
     def with_table(self, table: ParameterTable) -> "Problem":
         """Return another model of the same variables, sample and weights."""
-        return self._bound(table, self.sample, self.options, self.data, self.gain)
+        return self._bound(table, self.sample, self.options, self.data, self.gain, self.statistics)
 
     @classmethod
     def _bound(
-        cls, table: ParameterTable, sample: Sample, options: Options, data: Any, gain: float
+        cls,
+        table: ParameterTable,
+        sample: Sample,
+        options: Options,
+        data: Any,
+        gain: float,
+        statistics: Statistics | None = None,
     ) -> "Problem":
+        if statistics is not None:
+            table = table if table.derived else table.with_derived_slots()
+            data = ordinal_data(table, sample, options, statistics)
         ram, cell_of_row = build_ram(table)
         if table.covariates:
             bind_covariates(ram, data.cov, data.mean)
         constraints = encode(
             [c.program for c in table.constraints], (c.equality for c in table.constraints)
         )
-        return cls(table, sample, options, ram, cell_of_row, constraints, data, gain)
+        return cls(
+            table, sample, options, ram, cell_of_row, constraints, data, gain, statistics=statistics
+        )
 
     def evaluate(self, theta: Array, order: int = 2, prior: Prior | None = None) -> Evaluation:
         """Return the discrepancy plus the prior's term, with derivatives up to `order`."""
@@ -145,6 +164,8 @@ class Problem:
     @property
     def n_moments(self) -> int:
         """The number of sample moments that the model must explain."""
+        if self.statistics is not None:
+            return self.data.values.size
         p = self.ram.n_observed
         given = int((self.ram.cells["slot"] == FROM_SAMPLE).sum())
         return self.table.n_groups * (p * (p + 1) // 2 + p * self.ram.has_means) - given

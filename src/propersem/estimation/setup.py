@@ -3,16 +3,20 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from propersem.data.columns import as_frame
+import numpy as np
+import pandas as pd
+
+from propersem.data.categories import ordered_names
+from propersem.data.columns import as_frame, match_names
 from propersem.data.from_moments import gather_matrices, sample_from_matrices
 from propersem.data.from_rows import group_levels, sample_from_frame
+from propersem.data.sample import Sample
 from propersem.errors import DataError, ModelError, warn
 from propersem.estimation.identification import check_identified
 from propersem.estimation.problem import Problem
-from propersem.model.build import TableSpec, build_table, movable_markers
+from propersem.model.build import TableSpec, build_table, model_roles, movable_markers
 from propersem.model.markers import choose_markers
-from propersem.model.options import Options, resolve_options
-from propersem.model.table import ParameterTable
+from propersem.model.options import Options, check_options, resolve_options
 from propersem.syntax.parser import parse
 from propersem.syntax.statements import Syntax
 
@@ -33,7 +37,10 @@ class Setup:
             return None
         candidates = movable_markers(self.syntax, self.spec)
         markers = choose_markers(
-            candidates, problem.data.cov, sample.names, options.bad_marker_crit
+            candidates,
+            problem.statistics.given_covariates() if problem.statistics else problem.data.cov,
+            sample.names,
+            options.bad_marker_crit,
         )
         if not markers:
             return None
@@ -55,28 +62,38 @@ def set_up(
     cov, nobs, mean = (
         given.pop(name, None) for name in ("sample_cov", "sample_nobs", "sample_mean")
     )
-    options, syntax = resolve_options(kind, given), parse(model)
+    given, syntax = check_options(given), parse(model)
     if (data is None) == (cov is None):
         raise DataError("Give either data, or sample_cov with sample_nobs.")
-    frame = None if data is None else as_frame(data, options.missing_values)
+    frame = None if data is None else as_frame(data, given.get("missing_values"))
+    roles = model_roles(syntax)
+    if not roles.observed:
+        raise ModelError("The model has no observed variables.")
+    lines = syntax.variables()
+    wanted = {name: lines[name] for name in roles.observed}
     if frame is None or frame.attrs.get("matrix"):
+        if given.get("ordered"):
+            raise DataError("ordered needs raw rows; you gave only a covariance matrix.")
+        options = resolve_options(kind, given)
         _refuse_without_rows(options)
         matrices = gather_matrices(frame if cov is None else cov, nobs, mean)
-        has_means = matrices.means is not None
-        spec = _spec(options, len(matrices.covs), has_means)
+        spec = _spec(options, len(matrices.covs), matrices.means is not None)
         table = build_table(syntax, spec)
-        if table.meanstructure and not has_means:
+        if table.meanstructure and matrices.means is None:
             raise DataError("The model has a mean structure, so it needs sample_mean.")
-        sample = sample_from_matrices(matrices, _wanted(syntax, table), options)
+        sample = sample_from_matrices(matrices, wanted, options)
     else:
-        if nobs is not None or mean is not None or given.get("sample_cov_rescale") is not None:
+        if nobs is not None or mean is not None or "sample_cov_rescale" in given:
             raise DataError(
                 "sample_nobs, sample_mean and sample_cov_rescale go with sample_cov, not with rows."
             )
-        groups = group_levels(frame, options.group)
-        spec = _spec(options, len(groups[1]), len(groups[1]) > 1)
+        options, sample = _from_rows(kind, syntax, roles.covariates, frame, wanted, given)
+        spec = _spec(
+            options, len(sample.labels), len(sample.labels) > 1, _categories(sample, options)
+        )
         table = build_table(syntax, spec)
-        sample = sample_from_frame(frame, _wanted(syntax, table), table.covariates, groups, options)
+    if "parameterization" in given and not options.ordered:
+        raise ModelError("parameterization applies to ordinal items, and the model has none.")
     for message in sample.warnings:
         warn(message)
     problem = Problem.of(table, sample, options)
@@ -85,7 +102,12 @@ def set_up(
     return Setup(problem, syntax, spec)
 
 
-def _spec(options: Options, n_groups: int, means_by_default: bool) -> TableSpec:
+def _spec(
+    options: Options,
+    n_groups: int,
+    means_by_default: bool,
+    categories: dict[str, int] | None = None,
+) -> TableSpec:
     about_means = not {"intercepts", "means"}.isdisjoint(options.group_equal)
     if options.meanstructure is False and (about_means or options.kind == "growth"):
         raise ModelError("This model is about means, so meanstructure cannot be False.")
@@ -99,19 +121,48 @@ def _spec(options: Options, n_groups: int, means_by_default: bool) -> TableSpec:
         fixed_x=options.fixed_x,
         group_equal=options.group_equal,
         group_partial=options.group_partial,
+        categories=categories or {},
+        parameterization=options.parameterization,
+        defaults=options.defaults,
     )
 
 
-def _wanted(syntax: Syntax, table: ParameterTable) -> dict[str, int]:
-    lines = syntax.variables()
-    if not table.observed:
-        raise ModelError("The model has no observed variables.")
-    return {name: lines[name] for name in table.observed}
+def _from_rows(
+    kind: str,
+    syntax: Syntax,
+    covariates: list[str],
+    frame: pd.DataFrame,
+    wanted: dict[str, int],
+    given: dict[str, Any],
+) -> tuple[Options, Sample]:
+    """Return the options, which depend on whether any item is ordinal, and the sample."""
+    columns = dict(zip(wanted, match_names(wanted, frame.columns.tolist()), strict=True))
+    listed = given.get("ordered")
+    ordered = set(ordered_names(frame, columns, listed))
+    if listed is True:
+        ordered.difference_update(covariates)
+    elif listed is not False:
+        ordered.update(s.lhs for s in syntax.statements if s.op == "|" and s.lhs in wanted)
+    items = tuple(name for name in wanted if name in ordered and name not in covariates)
+    options = resolve_options(kind, given | {"ordered": items})
+    groups = group_levels(frame, options.group, options.group_label)
+    in_order = [name for name in wanted if name in ordered]
+    return options, sample_from_frame(frame, columns, covariates, in_order, groups, options)
+
+
+def _categories(sample: Sample, options: Options) -> dict[str, int]:
+    assert sample.rows is not None
+    columns = sample.rows.columns
+    return {
+        name: int(np.fmax.reduce(columns[sample.names.index(name)], initial=0)) + 1
+        for name in options.ordered
+    }
 
 
 def _refuse_without_rows(o: Options) -> None:
     needs = {
         "WLS": o.discrepancy == "WLS",
+        "std_ov": o.std_ov,
         f"missing={o.missing!r}": o.missing != "listwise",
         "missing_values": o.missing_values is not None,
         "group": o.group is not None,

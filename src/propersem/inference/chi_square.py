@@ -62,7 +62,8 @@ class ChiSquare(NamedTuple):
 
 def parameter_count(estimate: Estimate) -> int:
     """Return the number of parameters that the equalities leave free."""
-    return len(estimate.theta) - len(estimate.problem.binding(estimate.theta, inequalities=False))
+    problem, theta = estimate.problem, estimate.theta
+    return len(theta) - len(problem.table.derived) - len(problem.binding(theta, inequalities=False))
 
 
 @remembered
@@ -138,6 +139,7 @@ def _adf_residual_test(estimate: Estimate) -> float:
         length += n * residuals @ residuals
         slope += n * residuals @ jacobian
         gram += n * jacobian.T @ jacobian
+    gram[problem.table.derived, problem.table.derived] += 1.0
     return _left_over(estimate, length, slope, gram)
 
 

@@ -22,7 +22,12 @@ def parameter_covariance(estimate: Estimate) -> Array:
         return np.full((len(estimate.theta),) * 2, np.nan)
     observed = problem.options.information == "observed"
     if se == "standard":
-        return _bread(estimate, observed) / problem.data.n
+        bread = _bread(estimate, observed)
+        if (
+            derived := problem.table.derived
+        ):  # less the give of their springs, see kernels/ordinal.py
+            bread[derived, derived] -= 2.0
+        return bread / problem.data.n
     if se == "robust.huber.white":
         meat = score_covariance(estimate)
     else:

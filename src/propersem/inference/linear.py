@@ -11,10 +11,12 @@ import numpy as np
 
 from propersem.data.fourth_moments import bordered, moment_influence, moment_pairs, prediction
 from propersem.errors import ModelError
+from propersem.estimation.ordinal import influence_of
 from propersem.estimation.solve import Estimate
 from propersem.inference.memo import remembered
 from propersem.inference.structure import structure_of
 from propersem.kernels.arrays import DIAGONAL, Array
+from propersem.kernels.ordinal import linearise
 from propersem.kernels.sensitivity import jacobian_on
 
 MOST_NUMBERS = 300_000_000  # in the root of Γ that a test with adjusted variance holds
@@ -55,6 +57,12 @@ class Regression:
         """Return Δ (m, k), scaled so that the groups' Δ'Δ add up to the information."""
         return self.weighted(self.raw_jacobian()) * self.share**0.5
 
+    def raw_sample(self) -> Array:
+        """Return the sample moments (m,), neither weighted nor turned."""
+        return bordered(self.problem.data.cov[self.g], self.problem.data.mean[self.g])[
+            *self.pairs.T
+        ]
+
     def raw_residuals(self) -> Array:
         """Return the sample moments less the implied ones (m,), neither weighted nor turned."""
         data, g = self.problem.data, self.g
@@ -88,6 +96,29 @@ class Regression:
         return out
 
 
+class OrdinalRegression(Regression):
+    """The same for thresholds, slopes and correlations."""
+
+    def __init__(self, estimate: Estimate, g: int) -> None:
+        super().__init__(estimate, g)
+        problem = self.problem
+        assert problem.statistics is not None
+        self.pairs, self.moments = problem.statistics.pairs, problem.statistics.groups[g]
+        self.implied, self.slopes = linearise(problem.ram, problem.data, g, estimate.theta)
+
+    def raw_jacobian(self) -> Array:
+        return self.slopes.copy()
+
+    def raw_sample(self) -> Array:
+        return self.moments.values
+
+    def raw_residuals(self) -> Array:
+        return self.moments.values - self.implied
+
+    def raw_influence(self) -> Iterator[Array]:
+        return influence_of(self.problem.sample, self.g, self.moments)
+
+
 def weight_root(weight: Array) -> Array:
     """Return R with R'R = weight, whose rows and columns may be 0 for moments left out."""
     kept, root = np.ix_(*[np.diagonal(weight) > 0] * 2), np.zeros_like(weight)
@@ -97,7 +128,8 @@ def weight_root(weight: Array) -> Array:
 
 def regressions(estimate: Estimate) -> Iterator[Regression]:
     """Yield each group's regression."""
-    return (Regression(estimate, g) for g in range(estimate.problem.table.n_groups))
+    kind = OrdinalRegression if estimate.problem.options.ordered else Regression
+    return (kind(estimate, g) for g in range(estimate.problem.table.n_groups))
 
 
 class Spread(NamedTuple):

@@ -33,6 +33,8 @@ def fit_measures(estimate: Estimate) -> dict[str, float]:
         found |= _test_rows(estimate, test, "") | _test_rows(estimate, base, "baseline.")
         found |= _chi_square_indices(estimate, test, base)
         found["ecvi"] = (test.statistic + 2 * npar) / n
+        if options.ordered:
+            found["wrmr"] = math.sqrt(test.statistic * problem.table.n_groups / problem.n_moments)
     if options.discrepancy == "ML":
         found |= _criteria(estimate, test, npar)
     found |= {"ntotal": problem.sample.n} | residual_measures(estimate, df)
@@ -40,9 +42,7 @@ def fit_measures(estimate: Estimate) -> dict[str, float]:
 
 
 def _test_rows(estimate: Estimate, test: ChiSquare, prefix: str) -> dict[str, float]:
-    options = estimate.problem.options
-    # With a diagonal weight, n times the discrepancy is no chi-square until it is scaled.
-    calibrated = options.discrepancy not in ("ULS", "DWLS") or options.test.startswith("browne")
+    calibrated = estimate.problem.options.calibrated
     rows = {
         "chisq": test.statistic,
         "df": test.df,
@@ -78,8 +78,9 @@ def _chi_square_indices(estimate: Estimate, test: ChiSquare, base: ChiSquare) ->
         found |= indices.rmsea_family(by_mean, n, groups, ".scaled")
     robust = robust_misfits(estimate, test, base)
     if robust is not None:
-        found |= indices.noncentral_family(*robust, ".robust")
-        found |= indices.rmsea_family(robust[0], n, groups, ".robust")
+        found |= indices.noncentral_family(robust[0]._replace(df=test.df), robust[1], ".robust")
+        rows = problem.sample.n if options.ordered else n
+        found |= indices.rmsea_family(robust[0], rows, groups, ".robust")
     found |= _gfi(estimate, test, ours, robust and robust[0])
     per_row = test.statistic / n
     for name, alpha in (("cn_05", 0.05), ("cn_01", 0.01)):
@@ -91,8 +92,11 @@ def _gfi(
     estimate: Estimate, test: ChiSquare, plain: Misfit, robust: Misfit | None
 ) -> dict[str, float]:
     problem = estimate.problem
-    cells = problem.data.n * problem.ram.n_observed
-    if not problem.options.fiml:
+    cells = robust_cells = problem.data.n * problem.ram.n_observed
+    if problem.options.ordered:
+        cells -= problem.data.n * len(problem.fixed_covariates)
+        robust_cells = problem.sample.n * problem.ram.n_observed
+    elif not problem.options.fiml:
         if len(problem.fixed_covariates):  # lavaan's would miss every residual of a covariate
             return {}
         statistic = reweighted_statistic(estimate)
@@ -101,7 +105,7 @@ def _gfi(
             scaled = test._replace(statistic=statistic).scaled
             robust = robust._replace(statistic=statistic, scaled=scaled)
     found = indices.gfi_family(plain, cells) | {"gfi.ci.level": indices.LEVEL}
-    return found if robust is None else found | indices.gfi_family(robust, cells, ".robust")
+    return found if robust is None else found | indices.gfi_family(robust, robust_cells, ".robust")
 
 
 def _criteria(estimate: Estimate, test: ChiSquare, npar: int) -> dict[str, float]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from propersem.errors import ModelError
+from propersem.estimation.problem import Problem
 from propersem.estimation.solve import Estimate
 from propersem.inference.covariance import constrained_inverse
 from propersem.inference.rows import Key
@@ -28,7 +29,7 @@ def modification_indices(estimate: Estimate) -> pd.DataFrame:
     """
     if not estimate.converged:
         raise ModelError("The fit did not converge, so it has no modification indices.")
-    keys, size = list(candidates(estimate.problem.table)), max(_LEAST_BATCH, len(estimate.theta))
+    keys, size = list(candidates(estimate.problem)), max(_LEAST_BATCH, len(estimate.theta))
     found = [_score_tests(estimate, keys[at : at + size]) for at in range(0, len(keys), size)]
     mi, epc = np.hstack([np.zeros((2, 0)), *found])
     frame = pd.DataFrame(keys, columns=["lhs", "op", "rhs", "group"])
@@ -36,8 +37,10 @@ def modification_indices(estimate: Estimate) -> pd.DataFrame:
     return frame.dropna(subset="mi").sort_values("mi", ascending=False, ignore_index=True)
 
 
-def candidates(table: ParameterTable) -> Iterator[Key]:
+def candidates(problem: Problem) -> Iterator[Key]:
     """Yield the parameters that could be freed or added, by lavaan's rules."""
+    table = problem.table
+    given = set(table.covariates if problem.options.ordered and problem.options.fixed_x else ())
     x, latent = set(table.covariates), table.latent
     paths = [row for row in table.rows if row.op == "~"]
     related = dict.fromkeys([*(row.lhs for row in paths), *(row.rhs for row in paths)])
@@ -50,9 +53,11 @@ def candidates(table: ParameterTable) -> Iterator[Key]:
     keys += [
         (y, "~", z)
         for y, z in product(related, related)
-        if y != z and not (y in indicators and z in latent)
+        if y != z and y not in given and not (y in indicators and z in latent)
     ]
     keys += [(name, "~1", "") for name in (*modelled, *latent) if table.meanstructure]
+    spread = ("|", "~*~") if table.n_groups > 1 else ("|",)
+    keys += [row[:3] for row in table.rows if row.op in spread and row.group == 1]
     taken = {row[:4] for row in table.rows if row.slot != FIXED}
     taken |= {(rhs, op, lhs, group) for lhs, op, rhs, group in taken if op == "~~"}
     taken |= {(rhs, "~", lhs, group) for lhs, op, rhs, group in taken if op == "=~"}
@@ -109,6 +114,6 @@ def _standardising(estimate: Estimate, keys: list[Key]) -> Array:
         left, right = variance[lhs, g], variance.get((rhs, g), 1.0)
         if op == "~~":
             square[1] = left * left if lhs == rhs else error[lhs, g] * error[rhs, g]
-        else:
+        elif op != "~*~":
             square[:] = (left, right) if op == "=~" else (right, left)
     return np.sqrt(squares[:, 0] / np.where((squares > 0).all(axis=1), squares[:, 1], np.nan))

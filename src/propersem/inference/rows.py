@@ -13,6 +13,7 @@ import pandas as pd
 from propersem.estimation.problem import Problem
 from propersem.kernels.arrays import Array
 from propersem.kernels.expressions import run_programs
+from propersem.kernels.probes import structure
 from propersem.kernels.standardise import standardise
 from propersem.model.ram import encode
 from propersem.model.table import ParameterTable
@@ -26,7 +27,9 @@ def row_keys(table: ParameterTable) -> dict[str, Any]:
     defined = [(d.name, ":=", d.text, 0, d.name, -1) for d in table.definitions]
     lhs, op, rhs, group, label, slot = list(zip(*table.rows, *defined, strict=False))[:6]
     columns = {"lhs": lhs, "op": op, "rhs": rhs, "group": np.array(group), "label": label}
-    return columns | {"free": np.array(slot) >= 0}
+    slots = np.array(slot)
+    free = (slots >= 0) & ~np.isin(slots, table.derived) if table.derived else slots >= 0
+    return columns | {"free": free}
 
 
 def row_frame(table: ParameterTable, columns: Mapping[str, Array]) -> pd.DataFrame:
@@ -55,9 +58,25 @@ def standardised_values(problem: Problem, thetas: Array) -> Array:
     """
     values = standardise(problem.ram, thetas)[:, problem.cell_of_row]
     values[:, problem.cell_of_row < 0] = 0.0
+    if problem.options.ordered:
+        _standardise_ordinal(problem, thetas, values)
     if not problem.table.definitions:
         return values
     return _with_defined(problem.table, values, values[:, problem.first_rows])
+
+
+def _standardise_ordinal(problem: Problem, thetas: Array, values: Array) -> None:
+    """Divide each threshold by its latent response's standard deviation, and set scales to 1."""
+    table = problem.table
+    ops = np.array([row.op for row in table.rows])
+    cuts = np.flatnonzero(ops == "|")
+    groups = [table.rows[r].group - 1 for r in cuts]
+    items = [table.observed.index(table.rows[r].lhs) for r in cuts]
+    variances = np.array(
+        [structure(problem.ram, theta)[1][groups, items, items] for theta in thetas]
+    )
+    values[:, cuts] = row_values(problem, thetas)[:, cuts] / np.sqrt(variances)
+    values[:, ops == "~*~"] = 1.0
 
 
 def row_errors(problem: Problem, theta: Array, covariance: Array) -> Array:

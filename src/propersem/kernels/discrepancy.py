@@ -12,6 +12,7 @@ from numba.extending import overload
 from .arrays import Array, NormalData, Ram, Scratch, SquaresData
 from .jit import DEFERRED
 from .normal import normal_discrepancy
+from .ordinal import OrdinalData, ordinal_discrepancy, settle_ordinal
 from .panel import PanelData, panel_discrepancy
 from .squares import squares_discrepancy
 
@@ -19,7 +20,9 @@ _KERNELS: dict[type, Any] = {
     NormalData: normal_discrepancy,
     SquaresData: squares_discrepancy,
     PanelData: panel_discrepancy,
+    OrdinalData: ordinal_discrepancy,
 }
+_OPTIONS = {**DEFERRED, "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def discrepancy(ram: Ram, data: Any, theta: Array, order: int, s: Scratch) -> float:
@@ -27,7 +30,21 @@ def discrepancy(ram: Ram, data: Any, theta: Array, order: int, s: Scratch) -> fl
     raise TypeError("only kernels can call this")
 
 
-@overload(discrepancy, jit_options={**DEFERRED, "no_cfunc_wrapper": True, "_nrt": False})
+@overload(discrepancy, jit_options=_OPTIONS)
 def _choose(ram, data, theta, order, s):  # type: ignore[no-untyped-def]
     chosen = _KERNELS[data.instance_class]
     return lambda ram, data, theta, order, s: chosen(ram, data, theta, order, s)
+
+
+def settle(ram: Ram, data: Any, shape: Array, theta: Array, order: int, s: Scratch) -> None:
+    """Stand, inside kernels, for setting the slots of theta that the others determine."""
+    raise TypeError("only kernels can call this")
+
+
+@overload(settle, jit_options=_OPTIONS)
+def _choose_settle(ram, data, shape, theta, order, s):  # type: ignore[no-untyped-def]
+    if data.instance_class is not OrdinalData:
+        return lambda ram, data, shape, theta, order, s: None
+    return lambda ram, data, shape, theta, order, s: settle_ordinal(
+        ram, data, shape, theta, order, s
+    )

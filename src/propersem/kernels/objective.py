@@ -6,7 +6,7 @@ import numpy as np
 
 from .arrays import Array, Constraints, Prior, Ram, Scratch
 from .constraints import add_constraints
-from .discrepancy import discrepancy
+from .discrepancy import discrepancy, settle
 from .jit import inner, lean
 from .linalg import clear, fold
 from .priors import add_prior, flat_prior
@@ -59,6 +59,7 @@ def objective(task: Task, theta: Array, order: int) -> float:
     if order > 1:
         clear(s.hessian, k, k)
         clear(s.fisher, k, k)
+    settle(task.ram, task.data, task.prior.shape, theta, order, s)
     value = add_prior(task.ram, task.prior, task.data.n, theta, order, s)
     if value < np.inf:
         value += discrepancy(task.ram, task.data, theta, order, s)

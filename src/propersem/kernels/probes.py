@@ -8,7 +8,7 @@ from .arrays import COVARIANCE, REGRESSION, Array, Constraints, Prior, Ram
 from .jit import kernel
 from .linalg import assign, copy
 from .objective import new_task, objective
-from .ram import add_jacobian, fill_basis, imply, new_scratch
+from .ram import imply, new_scratch
 from .start import noise, retreat
 
 
@@ -20,7 +20,7 @@ def evaluate(
     task = new_task(ram, data, constraints)
     for i in range(len(prior)):
         assign(prior[i], task.prior[i])
-    value = objective(task, theta, order)
+    value = objective(task, theta.copy(), order)
     return value, task.scratch.gradient, task.scratch.hessian, task.scratch.fisher
 
 
@@ -49,13 +49,3 @@ def structure(ram: Ram, theta: Array) -> tuple[Array, Array]:
         copy(s.effects, effects[g], q, q)
         copy(s.total, total[g], q, q)
     return effects, total
-
-
-@kernel
-def moment_jacobian(ram: Ram, g: int, theta: Array, pairs: Array) -> Array:
-    """Return the derivatives (m, k) of group g's moments `pairs`; a mean pairs with p."""
-    s, out = new_scratch(ram), np.zeros((len(pairs), ram.n_free))
-    imply(ram, g, theta, s.effects, s.total)
-    fill_basis(ram, s.effects, s.total, s.basis)
-    add_jacobian(ram, g, s.basis, pairs, out)
-    return out

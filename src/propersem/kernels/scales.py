@@ -43,10 +43,10 @@ def variable_scales(ram: Ram, cov: Array) -> Array:
 def parameter_units(ram: Ram, cov: Array) -> Array:
     """Return each parameter's natural size (k,), averaged over tied cells.
 
-    For a variance this is its variable's scale.
+    For a variance this is its variable's scale. A threshold, which has no cell, has the size 1.
     """
     scales = variable_scales(ram, cov)
-    unit, count = np.zeros(ram.n_free), np.zeros(ram.n_free)
+    unit, count = np.ones(ram.n_free), np.zeros(ram.n_free)
     for g in range(len(ram.bounds)):
         for c in range(ram.bounds[g, 0], ram.bounds[g, 1]):
             cell = ram.cells[c]
@@ -56,5 +56,6 @@ def parameter_units(ram: Ram, cov: Array) -> Array:
             else:
                 size = math.sqrt(to / of)
             count[cell.slot] += 1.0
-            unit[cell.slot] += (size - unit[cell.slot]) / count[cell.slot]
+            part = 1.0 / count[cell.slot]
+            unit[cell.slot] = part * size + (1.0 - part) * unit[cell.slot]
     return unit

@@ -11,7 +11,7 @@ from propersem.model.ties import Ties, check_group_options, partial_keys
 from propersem.syntax import limits
 from propersem.syntax.statements import Syntax
 
-__all__ = ["TableSpec", "build_table", "movable_markers"]
+__all__ = ["TableSpec", "build_table", "model_roles", "movable_markers"]
 
 
 def build_table(syntax: Syntax, spec: TableSpec) -> ParameterTable:
@@ -44,6 +44,11 @@ def build_table(syntax: Syntax, spec: TableSpec) -> ParameterTable:
         tuple(constraints),
         _notes(syntax, spec, roles),
     )
+
+
+def model_roles(syntax: Syntax) -> Roles:
+    """Return the roles of the variables, which are those of the first block if there are blocks."""
+    return find_roles([statement for statement in syntax.statements if statement.block < 2])
 
 
 def _has_means(syntax: Syntax, spec: TableSpec, roles: Roles) -> bool:
@@ -123,7 +128,11 @@ def _notes(syntax: Syntax, spec: TableSpec, roles: Roles) -> tuple[str, ...]:
             f"The model names a variance, covariance or mean of {listing(roles.modelled)}. "
             "Such a predictor is not a fixed covariate, and covaries with others only as written."
         )
-    if spec.kind == "growth" and roles.covariates and not spec.fixed_x:
+    if (
+        spec.kind == "growth"
+        and roles.covariates
+        and not (spec.fixed_x or spec.defaults.int_ov_free)
+    ):
         notes.append(
             f"With fixed_x=False, growth fixes the mean of {listing(roles.covariates)} to 0. "
             f"Write '{roles.covariates[0]} ~ 1' to free it."

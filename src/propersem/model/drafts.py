@@ -108,7 +108,7 @@ class GroupDrafts:
     def _written(self, statements: Sequence[Statement]) -> None:
         spec, loadings = self.spec, self.roles.loadings
         # Under equal loadings a later group's marker is fixed only by its tie to the first.
-        marked = not spec.std_lv and "loadings" not in self.held
+        marked = spec.defaults.auto_fix_first and not spec.std_lv and "loadings" not in self.held
         for statement in statements:
             lhs, op, rhs, modifiers = statement[:4]
             row = Draft(lhs, op, rhs, self.group, FREE, nan, statement)
@@ -183,6 +183,8 @@ class GroupDrafts:
     def _variances(self) -> None:
         loadings = self.roles.loadings
         alone = {names[0] for f, names in loadings.items() if len(names) == 1 and names[0] != f}
+        if not self.spec.defaults.auto_fix_single:
+            alone.clear()
         if alone:
             uses = Counter(name for names in loadings.values() for name in names)
             alone = {name for name in alone if uses[name] == 1}
@@ -214,9 +216,17 @@ class GroupDrafts:
 
     def _covariances(self) -> None:
         roles, spec = self.roles, self.spec
-        for names in (roles.exogenous_factors, roles.outcomes):
-            for lhs, rhs in combinations(names, 2):
-                if spec.orthogonal and lhs in roles.loadings and rhs in roles.loadings:
+        switches = spec.defaults
+        for names, wanted, orthogonal in (
+            (roles.exogenous_factors, switches.auto_cov_lv_x, switches.orthogonal_x),
+            (roles.outcomes, switches.auto_cov_y, switches.orthogonal_y),
+        ):
+            for lhs, rhs in combinations(names if wanted else (), 2):
+                if (
+                    (spec.orthogonal or orthogonal)
+                    and lhs in roles.loadings
+                    and rhs in roles.loadings
+                ):
                     self._add(lhs, "~~", rhs, FIXED, 0.0)
                 else:
                     self._add(lhs, "~~", rhs)
@@ -224,16 +234,17 @@ class GroupDrafts:
             self._add(lhs, "~~", rhs, FROM_SAMPLE if spec.fixed_x else FREE)
 
     def _intercepts(self) -> None:
-        growth = self.spec.kind == "growth"
+        growth, switches = self.spec.kind == "growth", self.spec.defaults
         covariates = set(self.roles.covariates)
         for name in self.roles.observed:
             if name in covariates and self.spec.fixed_x:
                 self._add(name, "~1", "", FROM_SAMPLE)
                 continue
-            free = not growth
+            free = not growth if switches.int_ov_free is None else switches.int_ov_free
             if free and name in self.ordinal:
                 free = "thresholds" in self.held and not self._holds("intercepts", (name, "~1", ""))
             self._add(name, "~1", "", *((FREE, nan) if free else (FIXED, 0.0)))
-        free = growth or ("intercepts" in self.held and "means" not in self.held)
+        free = growth if switches.int_lv_free is None else switches.int_lv_free
+        free = free or ("intercepts" in self.held and "means" not in self.held)
         for name in self.roles.loadings:
             self._add(name, "~1", "", *((FREE, nan) if free else (FIXED, 0.0)))

@@ -17,7 +17,7 @@ def movable_markers(syntax: Syntax, spec: TableSpec) -> dict[str, list[str]]:
 
     A marker moves only where that rescales the factor and leaves the model the same.
     """
-    if spec.std_lv or syntax.blocks:
+    if spec.std_lv or not spec.defaults.auto_fix_first or syntax.blocks:
         return {}
     pinned, latent = _pinned(syntax, spec.n_groups), set(syntax.latent)
     if "loadings" in spec.group_equal:

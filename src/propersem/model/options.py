@@ -1,47 +1,14 @@
-"""lavaan's options: checked, and with every default that depends on another filled in."""
+"""lavaan's options, with every default that depends on another filled in."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
-from numbers import Real
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+from propersem.errors import ModelError
+from propersem.model.option_values import ESTIMATORS, NAMES, check_options, choice
+from propersem.model.spec import Defaults
 
-from propersem.errors import ModelError, listing, suggestion
-
-# An estimator's name stands for a discrepancy, standard errors and a test.
-ESTIMATORS = {
-    "ML": ("ML", "standard", "standard"),
-    "MLM": ("ML", "robust.sem", "satorra.bentler"),
-    "MLMV": ("ML", "robust.sem", "scaled.shifted"),
-    "MLMVS": ("ML", "robust.sem", "mean.var.adjusted"),
-    "MLR": ("ML", "robust.huber.white", "yuan.bentler.mplus"),
-    "GLS": ("GLS", "standard", "standard"),
-    "WLS": ("WLS", "standard", "standard"),
-    "DWLS": ("DWLS", "robust.sem.nt", "browne.residual.nt"),
-    "WLSM": ("DWLS", "robust.sem", "satorra.bentler"),
-    "WLSMV": ("DWLS", "robust.sem", "scaled.shifted"),
-    "WLSMVS": ("DWLS", "robust.sem", "mean.var.adjusted"),
-    "ULS": ("ULS", "robust.sem.nt", "browne.residual.nt"),
-    "ULSM": ("ULS", "robust.sem", "satorra.bentler"),
-    "ULSMV": ("ULS", "robust.sem", "scaled.shifted"),
-    "ULSMVS": ("ULS", "robust.sem", "mean.var.adjusted"),
-}
-_CHOICES: dict[str, Iterable[str]] = {
-    "estimator": ESTIMATORS,
-    "missing": ("listwise", "ml", "ml.x"),
-    "likelihood": ("normal", "wishart"),
-    "information": ("expected", "observed"),
-    "se": ("none", *dict.fromkeys(se for _, se, _ in ESTIMATORS.values())),
-    "test": (
-        "none",
-        *dict.fromkeys(test for _, _, test in ESTIMATORS.values()),
-        "browne.residual.adf",
-    ),
-}
-_SYNONYMS = {"fiml": "ml", "direct": "ml", "fiml.x": "ml.x", "direct.x": "ml.x"}
-_SWITCHES = ("std_lv", "meanstructure", "orthogonal", "fixed_x", "sample_cov_rescale")
-_LISTS = ("group_equal", "group_partial")
+__all__ = ["ESTIMATORS", "NAMES", "Options", "check_options", "choice", "resolve_options"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +16,7 @@ class Options:
     """The options of one fit, under lavaan's names."""
 
     kind: str  # cfa, sem or growth
-    discrepancy: str  # ML, GLS, ULS or WLS
+    discrepancy: str  # ML, GLS, ULS, DWLS or WLS
     estimator: str
     se: str
     test: str
@@ -60,18 +27,23 @@ class Options:
     missing_values: Any = None
     likelihood: str = "normal"
     group: str | None = None
+    group_label: tuple[str, ...] = ()
     group_equal: tuple[str, ...] = ()
     group_partial: tuple[str, ...] = ()
     cluster: str | None = None
     sampling_weights: str | None = None
+    ordered: tuple[str, ...] = ()  # the model's ordinal items
+    parameterization: str = "delta"
     std_lv: bool = False
+    std_ov: bool = False
     orthogonal: bool = False
     fixed_x: bool = True
+    defaults: Defaults = Defaults()
     bad_marker_crit: float = 0.1
 
     @property
     def fiml(self) -> bool:
-        """Whether incomplete rows are kept."""
+        """Whether incomplete rows enter the likelihood."""
         return self.missing in ("ml", "ml.x")
 
     @property
@@ -85,105 +57,108 @@ class Options:
         return self.adjusts_variance or self.test in ("satorra.bentler", "yuan.bentler.mplus")
 
     @property
+    def calibrated(self) -> bool:
+        """Whether the unscaled statistic is a chi-square, which a diagonal weight rules out."""
+        return self.discrepancy not in ("ULS", "DWLS") or self.test.startswith("browne")
+
+    @property
     def unbiased(self) -> bool:
-        """Whether covariances take the divisor n - 1."""
+        """Whether a group counts as one row fewer than it has."""
         return self.discrepancy != "ML" or self.likelihood == "wishart"
-
-
-NAMES = tuple(field.name for field in fields(Options) if field.name not in ("kind", "discrepancy"))
 
 
 def resolve_options(kind: str, given: Mapping[str, Any]) -> Options:
     """Return the options that `given` implies, or raise a ModelError."""
-    chosen = {name: _checked(name, value) for name, value in given.items()}
-    chosen = {name: value for name, value in chosen.items() if value is not None}
-    discrepancy, se, test = ESTIMATORS[chosen.setdefault("estimator", "ML")]
-    designed = "cluster" in chosen or "sampling_weights" in chosen
-    if designed and chosen["estimator"] == "ML":
-        _, se, test = ESTIMATORS["MLR"]
-    se, test = chosen.setdefault("se", se), chosen.setdefault("test", test)
-    incomplete = chosen.get("missing", "listwise") != "listwise"
-    observed = incomplete or se == "robust.huber.white"
+    chosen = check_options(given)
+    ordinal = bool(chosen.get("ordered"))
+    chosen["ordered"] = chosen.get("ordered") or ()
+    discrepancy = ESTIMATORS[chosen.setdefault("estimator", "WLSMV" if ordinal else "ML")][0]
+    chosen["se"], chosen["test"] = _errors_and_test(chosen)
+    fiml = chosen.get("missing", "").startswith("ml")
+    observed = fiml or chosen["se"] == "robust.huber.white"
     chosen.setdefault("information", "observed" if observed else "expected")
     normal = discrepancy == "ML" and chosen.get("likelihood") != "wishart"
     chosen.setdefault("sample_cov_rescale", normal)
-    if incomplete or "cluster" in chosen:
+    if fiml or "cluster" in chosen:
         chosen.setdefault("meanstructure", True)
-    options = Options(kind, discrepancy, **chosen)
-    _refuse_clashes(options)
+    conditional = chosen.pop("conditional_x", None)
+    if ordinal and conditional is not None:
+        chosen.setdefault("fixed_x", conditional)
+    if conditional not in (None, ordinal and chosen.get("fixed_x", True)):
+        raise ModelError(
+            "conditional_x is True just where items are ordinal and fixed_x is True. With "
+            "continuous variables, fixed_x=True already takes the covariates as given."
+        )
+    defaults = Defaults(**{name: chosen.pop(name) for name in Defaults._fields if name in chosen})
+    options = Options(kind, discrepancy, defaults=defaults, **chosen)
+    for clash in _clashes(options):
+        raise ModelError(clash)
     return options
 
 
-def _checked(name: str, value: Any) -> Any:
-    if name not in NAMES:
-        hint = (
-            suggestion(name.replace(".", "_"), NAMES) or f" The options are {listing(NAMES, 99)}."
-        )
-        raise ModelError(f"There is no option {name!r}.{hint}")
-    if value is None or (isinstance(value, str) and value == "default" and name in _CHOICES):
-        return None
-    if name in _CHOICES:
-        return choice(name, value, _CHOICES[name], _SYNONYMS)
-    if name in _SWITCHES:
-        if not isinstance(value, bool | np.bool_):
-            raise ModelError(f"{name} must be True or False, not {value!r}.")
-        return bool(value)
-    if name in _LISTS:
-        entries = (
-            tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
-        )
-        if not all(isinstance(entry, str) for entry in entries):
-            raise ModelError(f"{name} must be a list of strings, not {value!r}.")
-        return entries
-    if name == "bad_marker_crit" and not (isinstance(value, Real) and 0 <= float(value) < 1):
-        raise ModelError(f"bad_marker_crit must be a number from 0 to below 1, not {value!r}.")
-    if name in ("group", "cluster", "sampling_weights") and not isinstance(value, str):
-        raise ModelError(f"{name} must be the name of a column, not {type(value).__name__}.")
-    return value
+def _errors_and_test(chosen: Mapping[str, Any]) -> tuple[str, str]:
+    """Return `se` and `test`: as given, or as the estimator, the items and the design imply."""
+    estimator, given = chosen["estimator"], chosen.get("se")
+    discrepancy, se, test = ESTIMATORS[estimator]
+    designed = "cluster" in chosen or "sampling_weights" in chosen
+    if given in ("robust.cluster", "robust.cluster.sem") and "cluster" not in chosen:
+        raise ModelError(f"se={given!r} needs cluster=, the column that names the clusters.")
+    if designed and estimator == "ML":
+        _, se, test = ESTIMATORS["MLR"]
+    elif chosen["ordered"] and se == "robust.sem.nt":
+        se, test = "robust.sem", "satorra.bentler" if designed else "standard"
+    elif designed and estimator in ("GLS", "ULS", "DWLS"):
+        se, test = "robust.sem", "browne.residual.adf"
+    if given == "robust":
+        by_scores = se == "robust.huber.white" or chosen.get("missing", "").startswith("ml")
+        given = "robust.huber.white" if by_scores else "robust.sem"
+    se = {"robust.cluster": "robust.huber.white", "robust.cluster.sem": "robust.sem"}.get(
+        given or "", given or se
+    )
+    if test == "browne.residual.nt" and se == "robust.sem":
+        test = "browne.residual.adf"
+    return se, chosen.get("test", test)
 
 
-def choice(
-    name: str, value: Any, choices: Iterable[str], synonyms: Mapping[str, str] | None = None
-) -> str:
-    """Return the choice that `value` spells in any letter case, or list the valid ones."""
-    word = value.casefold() if isinstance(value, str) else ""
-    for valid in choices:
-        if valid.casefold() in (word, (synonyms or {}).get(word)):
-            return valid
-    raise ModelError(f"{name} cannot be {value!r}. Choose from {listing(map(repr, choices), 99)}.")
-
-
-def _refuse_clashes(o: Options) -> None:
+def _clashes(o: Options) -> Iterator[str]:
+    """Yield the reason why each senseless combination is refused."""
     designed = o.cluster is not None or o.sampling_weights is not None
-    by_moments = o.se.startswith("robust.sem") or o.test not in (
-        "none",
-        "standard",
-        "yuan.bentler.mplus",
-    )
-    clashes = (
-        (
-            o.fiml and o.discrepancy != "ML",
-            f"missing='ml' needs a likelihood, which {o.estimator} is not.",
-        ),
-        (
-            o.fiml and by_moments,
-            "Those robust statistics need complete rows. With missing='ml', use estimator='MLR'.",
-        ),
-        (o.fiml and o.likelihood == "wishart", "The Wishart likelihood needs complete rows."),
-        (o.fiml and not o.meanstructure, "missing='ml' needs a mean structure."),
-        (
-            o.likelihood == "wishart" and o.discrepancy != "ML",
-            f"likelihood= applies to ML, not to {o.estimator}.",
-        ),
-        (
-            o.likelihood == "wishart" and designed,
-            "The Wishart likelihood takes neither weights nor clusters.",
-        ),
-        (
-            o.discrepancy != "ML" and ("huber" in o.se or "yuan" in o.test),
-            f"Huber-White errors and Yuan-Bentler tests need a likelihood, not {o.estimator}.",
-        ),
-    )
-    for clash, message in clashes:
-        if clash:
-            raise ModelError(message)
+    by_scores = o.se == "robust.huber.white" or o.test == "yuan.bentler.mplus"
+    if o.ordered:
+        yield from _ordinal_clashes(o)
+    elif o.missing == "pairwise":
+        yield "missing='pairwise' is for ordinal items. For continuous ones, use missing='ml'."
+    if o.fiml and o.discrepancy != "ML":
+        yield f"missing='ml' needs a likelihood, which {o.estimator} is not."
+    if o.fiml and ("sem" in o.se or o.test not in ("none", "standard", "yuan.bentler.mplus")):
+        yield "Those robust statistics need complete rows. With missing='ml', use estimator='MLR'."
+    if o.fiml and o.likelihood == "wishart":
+        yield "The Wishart likelihood needs complete rows."
+    if o.fiml and not o.meanstructure:
+        yield "missing='ml' needs a mean structure."
+    if o.likelihood == "wishart" and o.discrepancy != "ML":
+        yield f"likelihood= applies to ML, not to {o.estimator}."
+    if o.likelihood == "wishart" and designed:
+        yield "The Wishart likelihood takes neither weights nor clusters."
+    if by_scores and o.discrepancy != "ML":
+        yield f"Huber-White errors and Yuan-Bentler tests need a likelihood, not {o.estimator}."
+    if o.cluster is not None and o.se in ("standard", "robust.sem.nt") and o.discrepancy != "WLS":
+        yield f"se={o.se!r} would ignore the clusters. Leave out se= or cluster=."
+    if o.group_label and o.group is None:
+        yield "group_label chooses among the values of a column, so it needs group=."
+
+
+def _ordinal_clashes(o: Options) -> Iterator[str]:
+    if o.discrepancy in ("ML", "GLS"):
+        yield (
+            f"{o.estimator} does not take ordinal items. Use WLSMV or ULSMV, or give ordered=False "
+            "to treat their codes as continuous."
+        )
+    if o.fiml:
+        yield "Ordinal items have no FIML. missing='pairwise' keeps the incomplete rows."
+    if o.sampling_weights is not None:
+        yield "sampling_weights is not supported with ordinal items."
+    if o.se.endswith(".nt") or o.test.endswith(".nt"):
+        yield "Normal-theory errors and tests do not apply to ordinal items."
+    if o.meanstructure is False:
+        yield "Thresholds are a mean structure, so meanstructure cannot be False."

@@ -1,6 +1,6 @@
 """The parameter table: the one description of a model that every other part reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 FIXED = -1
@@ -65,6 +65,15 @@ class ParameterTable:
     definitions: tuple[Definition, ...] = ()
     constraints: tuple[Constraint, ...] = ()
     notes: tuple[str, ...] = ()  # sentences for the summary
+    derived: tuple[int, ...] = ()  # the slots that `with_derived_slots` added
+
+    def with_derived_slots(self) -> "ParameterTable":
+        """Give each DERIVED row a slot, so that theta carries its value and priors can guard it."""
+        rows, end = list(self.rows), self.n_free
+        for r, row in enumerate(rows):
+            if row.slot == DERIVED:
+                rows[r], end = row._replace(slot=end), end + 1
+        return replace(self, rows=tuple(rows), n_free=end, derived=tuple(range(self.n_free, end)))
 
     def row_name(self, row: Row) -> str:
         """Name a row for a message, with its group if there are several."""
