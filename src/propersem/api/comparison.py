@@ -110,7 +110,9 @@ def _table(fits: dict[str, Fit]) -> pd.DataFrame:
             f"Penalised: {listing(penalised)}. A penalty shifts a chi-square, so every row "
             "shows the plain fit of its model."
         )
-    alerts += [f"The plain fit of {n} {fault(f.estimate)}." for n, f in plain.items() if not f.proper]
+    alerts += [
+        f"The plain fit of {n} {fault(f.estimate)}." for n, f in plain.items() if not f.proper
+    ]
     rows, above = [], None
     for name, fit in plain.items():
         measures = fit._measures
@@ -124,7 +126,9 @@ def _table(fits: dict[str, Fit]) -> pd.DataFrame:
         above = fit.estimate
     frame = pd.DataFrame(rows, index=list(fits))
     differences = ["chisq_diff", "df_diff", "pvalue", "rmsea_d"]
-    frame = frame.reindex(columns=[*frame.columns.difference(differences, sort=False), *differences])
+    frame = frame.reindex(
+        columns=[*frame.columns.difference(differences, sort=False), *differences]
+    )
     problems = [fit.estimate.problem for fit in plain.values()]
     if len({frozenset(_fixed(problem)) for problem in problems}) > 1:
         frame = frame.drop(columns=["aic", "bic"], errors="ignore")

@@ -47,7 +47,9 @@ def factor_scores(problem: Problem, theta: Array, method: str = "regression") ->
     return out
 
 
-def _linear_scores(problem: Problem, model: Structure, g: int, rows: slice, bartlett: bool) -> Array:
+def _linear_scores(
+    problem: Problem, model: Structure, g: int, rows: slice, bartlett: bool
+) -> Array:
     p, sample = problem.ram.n_observed, problem.sample
     mean = model.mean[g] if problem.ram.has_means else sample.blocks.mean[g]
     residuals, K, place = weighted_residuals(sample, mean, np.linalg.inv(model.cov[g]), rows)
@@ -78,7 +80,9 @@ def _posterior_modes(
     errors = total[y, y] - (loadings * loadings).sum(axis=1)
     if not (errors > 0).all():
         raise ModelError("Factor scores of ordinal items need positive error variances.")
-    lower, upper = ((ends - means[:, y]) / np.sqrt(errors) for ends in _ends(problem, theta, g, columns, y))
+    lower, upper = (
+        (ends - means[:, y]) / np.sqrt(errors) for ends in _ends(problem, theta, g, columns, y)
+    )
     loadings /= np.sqrt(errors)[:, None]
     z = np.zeros((len(means), len(values)))
     for _ in range(100):  # the log posterior is concave, and its curvature is bounded both ways

@@ -46,11 +46,17 @@ def _both(estimate: Estimate) -> Iterator[tuple[Array, Array]]:
     if problem.options.ordered:
         for regression in regressions(estimate):
             assert isinstance(regression, OrdinalRegression)
-            yield _spread(regression, regression.raw_sample()), _spread(regression, regression.implied)
+            yield (
+                _spread(regression, regression.raw_sample()),
+                _spread(regression, regression.implied),
+            )
         return
     data, end = problem.data, problem.ram.n_observed + problem.ram.has_means
     for g in range(problem.table.n_groups):
-        yield bordered(data.cov[g], data.mean[g])[:-1, :end], bordered(model.cov[g], model.mean[g])[:-1, :end]
+        yield (
+            bordered(data.cov[g], data.mean[g])[:-1, :end],
+            bordered(model.cov[g], model.mean[g])[:-1, :end],
+        )
 
 
 def _spread(regression: OrdinalRegression, values: Array, unit: float = 1.0) -> Array:

@@ -33,7 +33,11 @@ def reliability(estimate: Estimate) -> pd.DataFrame:
             if problem.options.ordered:
                 true, implied, sample = _of_codes(estimate, g, items, true, implied)
             signs, size = np.where(effect < 0, -1.0, 1.0), len(items)
-            alpha = (1 - sample.trace() / (signs @ sample @ signs)) * size / (size - 1) if size > 1 else np.nan
+            alpha = (
+                (1 - sample.trace() / (signs @ sample @ signs)) * size / (size - 1)
+                if size > 1
+                else np.nan
+            )
             keys.append((label, factor))
             found.append((signs @ true @ signs / (signs @ implied @ signs), alpha, extracted))
     if not keys:
@@ -43,7 +47,11 @@ def reliability(estimate: Estimate) -> pd.DataFrame:
 
 def _indicators(problem: Problem, factor: str, g: int) -> list[int]:
     """Return the observed variables that load on a factor, directly or through other factors."""
-    rows = [r for r in problem.table.rows if r.op == "=~" and r.group == g + 1 and (r.slot >= 0 or r.value)]
+    rows = [
+        r
+        for r in problem.table.rows
+        if r.op == "=~" and r.group == g + 1 and (r.slot >= 0 or r.value)
+    ]
     reached, size = {factor}, 0
     while len(reached) > size:
         size = len(reached)
@@ -62,7 +70,10 @@ def _of_codes(
     assert rows is not None
     codes = pd.DataFrame(rows.columns[items, problem.sample.group_rows(g)].T)
     sd, mean = np.sqrt(implied.diagonal()), structure_of(estimate).mean[g, items]
-    names, values = [problem.table.observed[i] for i in items], row_values(problem, estimate.theta[None])[0]
+    names, values = (
+        [problem.table.observed[i] for i in items],
+        row_values(problem, estimate.theta[None])[0],
+    )
     cuts = [
         (names.index(row.lhs), value)
         for row, value in zip(problem.table.rows, values, strict=False)
@@ -78,7 +89,11 @@ def _of_codes(
     for cov in (true, implied):
         r = np.clip(cov / sd / sd[:, None], -1, 1)
         joint = _step_covariances(z, r[np.ix_(owner, owner)])
-        out.append(np.where(np.outer(is_item, is_item), member @ joint @ member.T, r * np.outer(slope, slope)))
+        out.append(
+            np.where(
+                np.outer(is_item, is_item), member @ joint @ member.T, r * np.outer(slope, slope)
+            )
+        )
     return out[0], out[1], codes.cov().to_numpy()
 
 

@@ -20,7 +20,12 @@ def standardised_columns(
 ) -> dict[str, Array]:
     """Return est_std and its se, z, pvalue and interval for every row, by the delta method."""
     check_level(level)
-    kind = choice("type", kind, ("std.all", "std.lv", "std.nox"), {"std_all": "std.all", "std_lv": "std.lv", "std_nox": "std.nox"})
+    kind = choice(
+        "type",
+        kind,
+        ("std.all", "std.lv", "std.nox"),
+        {"std_all": "std.all", "std_lv": "std.lv", "std_nox": "std.nox"},
+    )
     problem, theta = estimate.problem, estimate.theta
     steps = np.diag(_STEP * problem.unit)
     values = _standardised(problem, np.vstack([theta, theta + steps, theta - steps]), kind)
@@ -30,7 +35,14 @@ def standardised_columns(
     se = np.sqrt(np.maximum((covariance @ slopes * slopes).sum(axis=0), 0.0))
     z, pvalue = wald_test(est, se)
     reach = ndtri(0.5 + level / 2) * se
-    return {"est_std": est, "se": se, "z": z, "pvalue": pvalue, "ci_lower": est - reach, "ci_upper": est + reach}
+    return {
+        "est_std": est,
+        "se": se,
+        "z": z,
+        "pvalue": pvalue,
+        "ci_lower": est - reach,
+        "ci_upper": est + reach,
+    }
 
 
 def _standardised(problem: Problem, thetas: Array, kind: str) -> Array:
@@ -62,13 +74,19 @@ def r_squared(estimate: Estimate) -> pd.Series:
     """Return the share of each predicted variable's variance that the model explains."""
     problem, rows = estimate.problem, estimate.problem.table.rows
     values = standardised_values(problem, estimate.theta[None])[0]
-    predicted = {(r.rhs if r.op == "=~" else r.lhs, r.group) for r in rows if r.op in ("=~", "~") and r.lhs != r.rhs}
+    predicted = {
+        (r.rhs if r.op == "=~" else r.lhs, r.group)
+        for r in rows
+        if r.op in ("=~", "~") and r.lhs != r.rhs
+    }
     found = {
         (problem.sample.labels[row.group - 1], row.lhs): 1 - value if value >= 0 else np.nan
         for row, value in zip(rows, values, strict=False)
         if row.op == "~~" and row.lhs == row.rhs and (row.lhs, row.group) in predicted
     }
-    return by_group(problem, pd.DataFrame({"r2": list(found.values())}, dtype=float), list(found))["r2"]
+    return by_group(problem, pd.DataFrame({"r2": list(found.values())}, dtype=float), list(found))[
+        "r2"
+    ]
 
 
 def by_group(problem: Problem, frame: pd.DataFrame, keys: list[tuple[str, str]]) -> pd.DataFrame:

@@ -144,7 +144,9 @@ def _checked(name: str, value: Any) -> Any:
     return value
 
 
-def choice(name: str, value: Any, choices: Iterable[str], synonyms: Mapping[str, str] | None = None) -> str:
+def choice(
+    name: str, value: Any, choices: Iterable[str], synonyms: Mapping[str, str] | None = None
+) -> str:
     """Return the choice that `value` spells in any letter case, or list the valid ones."""
     word = value.casefold() if isinstance(value, str) else ""
     for valid in choices:

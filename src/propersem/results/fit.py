@@ -23,6 +23,7 @@ from propersem.inference.reliability import reliability
 from propersem.inference.rows import row_frame
 from propersem.inference.standardised import r_squared, standardised_columns
 from propersem.kernels.arrays import Array
+from propersem.results.diagnosis import Diagnosis
 from propersem.results.fit_summary import summarise_fit
 from propersem.results.penalty_record import PenaltyRecord
 from propersem.results.plain_data import plain_data
@@ -138,7 +139,9 @@ class Fit:
     def _by_moments(self) -> Estimate:
         """Return the estimate, unless its model implies no moments that all rows share."""
         if type(self.estimate.problem) is not Problem:
-            raise ModelError("A panel's units each have their own moments, so it has no such table.")
+            raise ModelError(
+                "A panel's units each have their own moments, so it has no such table."
+            )
         return self.estimate
 
     def _noted(self, table: Table) -> Table:
@@ -167,6 +170,10 @@ class Fit:
         The largest come first. `sepc_all` is the change in standardised units.
         """
         return self._noted(modification_indices(self._by_moments()))
+
+    def diagnose(self) -> Diagnosis:
+        """Return why the plain fit failed, if it did, and what to do about it."""
+        return Diagnosis(self)
 
     def summary(self, level: float = 0.95) -> Report:
         """Return the verdict, the fit and the estimates as text to print."""

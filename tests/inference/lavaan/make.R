@@ -54,7 +54,7 @@ cases <- list(
   groups_gls = case(mimic, group = "site", group.equal = scalar, estimator = "GLS", also = "indices"),
   groups_wls = case(two, group = "site", group.equal = "loadings", estimator = "WLS"),
   groups_uls = case(two, group = "site", group.equal = scalar, estimator = "ULS", also = "indices"),
-  groups_ulsmv = case(mimic, group = "site", group.equal = scalar, estimator = "ULSMV"),
+  groups_ulsmv = case(paste(two, "\nf + g ~ treated"), group = "site", group.equal = scalar, estimator = "ULSMV"),
   groups_mlm = case(mimic, group = "site", estimator = "MLM"),
   groups_mlm_scalar = case(mimic, group = "site", group.equal = scalar, estimator = "MLM", within = "groups_mlm"),
   groups_mlmv = case(two, group = "site", estimator = "MLMV"),
@@ -116,10 +116,10 @@ cases <- list(
 fit_case <- function(case) {
   ordered <- grep("^[abw][0-9]", lavNames(lavParseModelString(case$model)), value = TRUE)
   fit <- suppressWarnings(do.call(case$call, c(list(case$model, d, ordered = ordered), case$options)))
-  stopifnot(lavInspect(fit, "converged"))
+  if (!lavInspect(fit, "converged")) stop("no convergence: ", toJSON(case))
   fit
 }
-fits <- sapply(names(cases), function(n) tryCatch(fit_case(cases[[n]]), error = function(e) stop(n, ": ", e)), simplify = FALSE)
+fits <- lapply(cases, fit_case)
 
 keyed <- function(rows, columns) {
   group <- if (is.null(rows$group)) as.integer(rows$op != ":=") else rows$group
