@@ -64,7 +64,7 @@ def baseline_fit(problem: Problem) -> Estimate:
 def baseline_test(problem: Problem) -> ChiSquare:
     """Return the independence model's test, of the same kind as the model's."""
     options, sample = problem.options, problem.sample
-    if options.discrepancy != "ML" or options.test != "standard" or not sample.complete:
+    if options.discrepancy != "ML" or options.scaled or not sample.complete:
         fit = baseline_fit(problem)
         test = test_against(fit, problem)
         return test if fit.converged else test._replace(minimum=math.nan, statistic=math.nan)

@@ -81,10 +81,8 @@ def test_against(estimate: Estimate, saturated: Problem) -> ChiSquare:
     least = problem.sample.saturated if options.discrepancy == "ML" else 0.0
     minimum = problem.data.n * (value - least) / problem.gain
     minimum = 0.0 if value - least < 1e-13 * (1 + abs(least)) else minimum
-    if options.test == "browne.residual.nt":
-        return ChiSquare(minimum, normal_residual_test(estimate, problem.data.cov), df)
-    if options.test == "browne.residual.adf":
-        return ChiSquare(minimum, _adf_residual_test(estimate), df)
+    if options.residual_based:
+        return ChiSquare(minimum, residual_test(estimate), df)
     if not options.scaled:
         return ChiSquare(minimum, minimum, df)
     if not df:
@@ -111,8 +109,15 @@ def _moment_traces(estimate: Estimate) -> tuple[float, float]:
     return float(spread.trace - np.trace(explained)) / gain, float(square) / gain**2
 
 
+def residual_test(estimate: Estimate) -> float:
+    """Return Browne's (1984) residual statistic, of the kind that `test` names."""
+    if estimate.problem.options.test.endswith("adf"):
+        return _adf_residual_test(estimate)
+    return normal_residual_test(estimate, estimate.problem.data.cov)
+
+
 def normal_residual_test(estimate: Estimate, metric: Array) -> float:
-    """Return Browne's (1984) residual statistic with the normal Γ of the covariances `metric`."""
+    """Return the residual statistic with the normal Γ of the covariances `metric`."""
     problem, model, k = estimate.problem, structure_of(estimate), len(estimate.theta)
     data, length, slope, gram = problem.data, 0.0, np.zeros(k), np.zeros((k, k))
     for g, n in enumerate(problem.counts):

@@ -130,7 +130,7 @@ def _by_correlations(estimate: Estimate, base_df: int) -> tuple[Misfit, Misfit] 
             some = some[inner]
             scores = weighted.T @ some
             whole += np.vdot(some, _normally_weighted(turn, pairs, some))
-            independent += np.vdot(some, some)
+            independent += np.vdot(some, some) / regression.share  # as lavaan has it
             meat[among] += scores @ scores.T
             mixed[among] += scores @ (some.T @ by_normal)
     inverse = inverse_information(estimate, observed=False)

@@ -5,6 +5,7 @@ from scipy.linalg import lapack
 
 from propersem.estimation.problem import Evaluation, Problem
 from propersem.estimation.solve import Estimate
+from propersem.inference.averaged import averaged_covariance, is_average
 from propersem.inference.linear import moment_spread, regressions
 from propersem.inference.memo import remembered
 from propersem.inference.scores import normal_score_covariance, score_covariance
@@ -20,6 +21,8 @@ def parameter_covariance(estimate: Estimate) -> Array:
     problem, se = estimate.problem, estimate.problem.options.se
     if not estimate.converged or se == "none":
         return np.full((len(estimate.theta),) * 2, np.nan)
+    if is_average(estimate):
+        return averaged_covariance(estimate, parameter_covariance)
     observed = problem.options.information == "observed"
     if se == "standard":
         bread = _bread(estimate, observed)

@@ -9,7 +9,13 @@ from propersem.estimation.problem import Problem
 from propersem.estimation.solve import Estimate, likelihood_constant
 from propersem.inference import indices
 from propersem.inference.baseline import baseline_test
-from propersem.inference.chi_square import ChiSquare, chi_square, model_trace, parameter_count
+from propersem.inference.chi_square import (
+    ChiSquare,
+    chi_square,
+    model_trace,
+    parameter_count,
+    residual_test,
+)
 from propersem.inference.corrected import robust_misfits
 from propersem.inference.covariance import derivatives
 from propersem.inference.indices import Misfit, upper_tail
@@ -33,6 +39,9 @@ def fit_measures(estimate: Estimate) -> dict[str, float]:
         found |= _test_rows(estimate, test, "") | _test_rows(estimate, base, "baseline.")
         found |= _chi_square_indices(estimate, test, base)
         found["ecvi"] = (test.statistic + 2 * npar) / n
+        if options.test.startswith("browne") and not options.residual_based:
+            found["chisq.browne"] = statistic = residual_test(estimate)
+            found["pvalue.browne"] = upper_tail(statistic, df)
         if options.ordered:
             found["wrmr"] = math.sqrt(test.statistic * problem.table.n_groups / problem.n_moments)
     if options.discrepancy == "ML":
@@ -99,13 +108,23 @@ def _gfi(
     elif not problem.options.fiml:
         if len(problem.fixed_covariates):  # lavaan's would miss every residual of a covariate
             return {}
-        statistic = reweighted_statistic(estimate)
+        curved = problem.table.constraints and _has_curved_equality(estimate)
+        statistic = test.statistic if curved else reweighted_statistic(estimate)
         plain = Misfit.of(statistic, test.df)
         if robust is not None:
             scaled = test._replace(statistic=statistic).scaled
             robust = robust._replace(statistic=statistic, scaled=scaled)
     found = indices.gfi_family(plain, cells) | {"gfi.ci.level": indices.LEVEL}
     return found if robust is None else found | indices.gfi_family(robust, robust_cells, ".robust")
+
+
+def _has_curved_equality(estimate: Estimate) -> bool:
+    problem = estimate.problem
+    elsewhere = estimate.theta + problem.unit * np.linspace(0.01, 0.02, len(estimate.theta))
+    here, there = (
+        problem.binding(theta, inequalities=False) for theta in (estimate.theta, elsewhere)
+    )
+    return not np.allclose(here.T @ here, there.T @ there)
 
 
 def _criteria(estimate: Estimate, test: ChiSquare, npar: int) -> dict[str, float]:

@@ -13,7 +13,8 @@ from propersem.estimation.problem import Problem
 from propersem.estimation.solve import Estimate
 from propersem.inference.covariance import constrained_inverse
 from propersem.inference.rows import Key
-from propersem.inference.structure import structure_of
+from propersem.inference.saturated import pattern_forms
+from propersem.inference.structure import Structure, structure_of
 from propersem.kernels.arrays import Array
 from propersem.model.table import FIXED, ParameterTable, Row
 
@@ -86,14 +87,43 @@ def _score_tests(estimate: Estimate, keys: list[Key]) -> Array:
     table, values = _extended(problem.table, keys)
     wider, theta = problem.with_table(table), np.append(estimate.theta, values)
     found = wider.by_size.evaluate(theta)
-    gradient = found.gradient if wider.counts_as_sizes else wider.evaluate(theta, 1).gradient
-    gradient = gradient * (problem.data.n / problem.sample.n)
-    cross, own = found.fisher[k:, :k], np.diagonal(found.fisher)[k:]
+    # Only lavaan's Wishart gradient weighs the groups by their sizes.
+    minimised = found.gradient if wider.counts_as_sizes else wider.evaluate(theta, 1).gradient
+    gradient = found.gradient[k:]
+    if problem.options.discrepancy != "ML":
+        gradient = minimised[k:] * (problem.data.n / problem.sample.n)
+    cross, own = found.fisher[k:, :k], found.fisher.diagonal()[k:].copy()
+    fixed = [problem.table.observed[i] for i in problem.fixed_covariates]
+    if problem.options.discrepancy == "ML" and fixed:
+        model = Structure.at(wider.ram, theta)
+        for c, (lhs, _, _, group) in enumerate(keys):
+            if lhs in fixed:
+                own[c], cross[c] = _given_covariates(wider, model, group - 1, k + c, k)
     weights = cross @ constrained_inverse(problem, estimate.theta, found.fisher[:k, :k])
     left = own - (weights * cross).sum(axis=1)
     left[~(left > _REDUNDANT * own)] = np.nan
-    score = gradient[k:] - weights @ gradient[:k]
+    score = gradient - weights @ minimised[:k]
     return np.array([problem.sample.n * score**2 / left / (2 * problem.gain), -score / left])
+
+
+def _given_covariates(
+    problem: Problem, model: Structure, g: int, slot: int, k: int
+) -> tuple[float, Array]:
+    """Return the expected Hessian's entries for a path into a fixed covariate.
+
+    As in lavaan, what the path does to the covariates' own moments carries no information.
+    """
+    cell = model.cells(g)[model.cells(g)["slot"] == slot][0]
+    change = np.outer(*model.basis(g)[[cell["row"], cell["v"]]])
+    change = change + change.T
+    given = [*problem.fixed_covariates, len(change) - 1]
+    change[np.ix_(given, given)] = 0.0
+    if not problem.ram.has_means:
+        change[-1] = change[:, -1] = 0.0
+    forms = pattern_forms(problem.sample, g, model.mean[g], model.cov[g], observed=False)
+    pulled = np.sum([(K @ change @ U).sum(axis=0) for K, U in forms], axis=0)
+    pulled = (pulled + pulled.T) * (problem.sample.sizes[g] / problem.sample.n)
+    return float(np.vdot(change, pulled)), 2 * model.traces(g, pulled)[:k]
 
 
 def _standardising(estimate: Estimate, keys: list[Key]) -> Array:

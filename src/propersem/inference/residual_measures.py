@@ -43,13 +43,13 @@ def _ordinal_indices(regression: Regression) -> list[float]:
     scales[:, fixed] = 1 / problem.data.cov[regression.g, fixed, fixed]
     inner = (i != j) & (j < p) & ~np.isin(j, fixed)
     own, implied = np.sqrt(np.abs(scales[:, i] * scales[:, j]))
-    own[j == p] = 1.0
     apart = sample / own - (sample - residuals) / np.where(inner, implied, own)
     variables = p - len(fixed)
+    counted = (i != j) & ~((j == p) & np.isin(i, i[i == j]))  # nor continuous variables' means
     return [
         math.sqrt(float(values[part] @ values[part]) / max(1, part.sum() + extra))
         for values, extra in ((residuals, variables), (residuals / own, variables), (apart, 0))
-        for part in (i != j, inner)
+        for part in (counted, inner)
     ]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from numba.extending import overload
 
-from .arrays import Array, NormalData, Ram, Scratch, SquaresData
+from .arrays import Array, NormalData, Prior, Ram, Scratch, SquaresData
 from .jit import DEFERRED
 from .normal import normal_discrepancy
 from .ordinal import OrdinalData, ordinal_discrepancy, settle_ordinal
@@ -36,15 +36,15 @@ def _choose(ram, data, theta, order, s):  # type: ignore[no-untyped-def]
     return lambda ram, data, theta, order, s: chosen(ram, data, theta, order, s)
 
 
-def settle(ram: Ram, data: Any, shape: Array, theta: Array, order: int, s: Scratch) -> None:
+def settle(ram: Ram, data: Any, prior: Prior, theta: Array, order: int, s: Scratch) -> None:
     """Stand, inside kernels, for setting the slots of theta that the others determine."""
     raise TypeError("only kernels can call this")
 
 
 @overload(settle, jit_options=_OPTIONS)
-def _choose_settle(ram, data, shape, theta, order, s):  # type: ignore[no-untyped-def]
+def _choose_settle(ram, data, prior, theta, order, s):  # type: ignore[no-untyped-def]
     if data.instance_class is not OrdinalData:
-        return lambda ram, data, shape, theta, order, s: None
-    return lambda ram, data, shape, theta, order, s: settle_ordinal(
-        ram, data, shape, theta, order, s
+        return lambda ram, data, prior, theta, order, s: None
+    return lambda ram, data, prior, theta, order, s: settle_ordinal(
+        ram, data, prior, theta, order, s
     )

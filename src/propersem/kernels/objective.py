@@ -59,7 +59,7 @@ def objective(task: Task, theta: Array, order: int) -> float:
     if order > 1:
         clear(s.hessian, k, k)
         clear(s.fisher, k, k)
-    settle(task.ram, task.data, task.prior.shape, theta, order, s)
+    settle(task.ram, task.data, task.prior, theta, order, s)
     value = add_prior(task.ram, task.prior, task.data.n, theta, order, s)
     if value < np.inf:
         value += discrepancy(task.ram, task.data, theta, order, s)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import COVARIANCE, INTERCEPT, Array, Ram, Scratch
+from .arrays import COVARIANCE, INTERCEPT, Array, Prior, Ram, Scratch
 from .jit import inner, kernel, lean
 from .linalg import clear, invert, multiply
 from .ram import add_bending, add_jacobian, fill_basis, imply, new_scratch, project
@@ -104,7 +104,7 @@ def _start(ram: Ram, data: OrdinalData, theta: Array, s: Scratch) -> None:
 
 @inner
 def settle_ordinal(
-    ram: Ram, data: OrdinalData, shape: Array, theta: Array, order: int, s: Scratch
+    ram: Ram, data: OrdinalData, prior: Prior, theta: Array, order: int, s: Scratch
 ) -> None:
     """Set the derived slots.
 
@@ -117,7 +117,8 @@ def settle_ordinal(
         for g in range(len(ram.bounds)):
             _derive(ram, data, g, theta, s)
             for slot in data.derived[g]:
-                room = room and not (shape[slot] > 0.0 and theta[slot] <= 0.0)
+                guarded = prior.shape[slot] > 0.0 or prior.guarded[slot] > 0.0
+                room = room and not (guarded and theta[slot] <= 0.0)
         if room or order < 2:
             return
         before = theta.copy()

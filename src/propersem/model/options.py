@@ -57,9 +57,15 @@ class Options:
         return self.adjusts_variance or self.test in ("satorra.bentler", "yuan.bentler.mplus")
 
     @property
+    def residual_based(self) -> bool:
+        """Whether Browne's test stands in for the usual one, and not merely beside it."""
+        diagonal = self.discrepancy in ("ULS", "DWLS") and not self.ordered
+        return diagonal and self.test.startswith("browne")
+
+    @property
     def calibrated(self) -> bool:
         """Whether the unscaled statistic is a chi-square, which a diagonal weight rules out."""
-        return self.discrepancy not in ("ULS", "DWLS") or self.test.startswith("browne")
+        return self.discrepancy not in ("ULS", "DWLS") or self.residual_based
 
     @property
     def unbiased(self) -> bool:
@@ -76,6 +82,8 @@ def resolve_options(kind: str, given: Mapping[str, Any]) -> Options:
     chosen["se"], chosen["test"] = _errors_and_test(chosen)
     fiml = chosen.get("missing", "").startswith("ml")
     observed = fiml or chosen["se"] == "robust.huber.white"
+    if chosen["estimator"] == "ML" and "cluster" in chosen and "sampling_weights" in chosen:
+        observed = fiml  # lavaan's choice
     chosen.setdefault("information", "observed" if observed else "expected")
     normal = discrepancy == "ML" and chosen.get("likelihood") != "wishart"
     chosen.setdefault("sample_cov_rescale", normal)
@@ -84,7 +92,9 @@ def resolve_options(kind: str, given: Mapping[str, Any]) -> Options:
     conditional = chosen.pop("conditional_x", None)
     if ordinal and conditional is not None:
         chosen.setdefault("fixed_x", conditional)
-    if conditional not in (None, ordinal and chosen.get("fixed_x", True)):
+    # Without fixed_x, growth would hold the covariates' means at 0.
+    chosen.setdefault("fixed_x", discrepancy == "ML" or ordinal or kind == "growth")
+    if conditional not in (None, ordinal and chosen["fixed_x"]):
         raise ModelError(
             "conditional_x is True just where items are ordinal and fixed_x is True. With "
             "continuous variables, fixed_x=True already takes the covariates as given."

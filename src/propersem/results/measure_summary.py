@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 
 from propersem.estimation.solve import Estimate
+from propersem.model.options import Options
 from propersem.results.report import Block, Grid, Heading, number, p_value
 
 _TESTS = {
@@ -28,7 +29,7 @@ def measure_blocks(estimate: Estimate, measures: Mapping[str, float]) -> Iterato
         return
     options = estimate.problem.options
     rows = [["Free parameters", f"{measures['npar']:g}"]]
-    rows += _test_rows(options.test, measures)
+    rows += _test_rows(options, measures)
     for suffix, kind in (("", ""), (".scaled", "Scaled "), (".robust", "Robust ")):
         rows += _index_rows(measures, suffix, kind)
     for title, names in (
@@ -49,7 +50,7 @@ def _known(measures: Mapping[str, float], name: str) -> bool:
     return not math.isnan(measures.get(name, math.nan))
 
 
-def _test_rows(test: str, measures: Mapping[str, float]) -> Iterator[list[str]]:
+def _test_rows(options: Options, measures: Mapping[str, float]) -> Iterator[list[str]]:
     def row(title: str, suffix: str) -> list[str]:
         df, p = (
             measures.get("df.scaled" if suffix else "df", measures["df"]),
@@ -60,7 +61,10 @@ def _test_rows(test: str, measures: Mapping[str, float]) -> Iterator[list[str]]:
 
     if not _known(measures, "chisq"):
         return
-    yield row(_TESTS[test] if test.startswith("browne") else "Chi-square", "")
+    test = options.test
+    yield row(_TESTS[test] if options.residual_based else "Chi-square", "")
+    if _known(measures, "chisq.browne"):
+        yield row(_TESTS[test], ".browne")
     if _known(measures, "chisq.scaled") and measures["df"]:
         title, text = row(_TESTS[test], ".scaled")
         yield [title, f"{text}, scaling factor {number(measures['chisq.scaling.factor'])}"]

@@ -44,6 +44,8 @@ case <- function(model, ..., call = "sem", also = "", within = NULL) {
   list(call = call, model = model, options = list(...), also = also, within = within)
 }
 all <- "indices scores r2 standardized residuals"
+# lavaan's scores of ordinal items are posterior modes only where the factors' means are 0.
+unscored <- sub("scores", "", all)
 cases <- list(
   plain = case(two, also = paste(all, "bartlett")),
   mimic = case(mimic, meanstructure = TRUE, also = all),
@@ -54,7 +56,7 @@ cases <- list(
   groups_gls = case(mimic, group = "site", group.equal = scalar, estimator = "GLS", also = "indices"),
   groups_wls = case(two, group = "site", group.equal = "loadings", estimator = "WLS"),
   groups_uls = case(two, group = "site", group.equal = scalar, estimator = "ULS", also = "indices"),
-  groups_ulsmv = case(paste(two, "\nf + g ~ treated"), group = "site", group.equal = scalar, estimator = "ULSMV"),
+  groups_ulsmv = case(paste(two, "\nf + g ~ treated"), fixed.x = TRUE, group = "site", group.equal = scalar, estimator = "ULSMV"),
   groups_mlm = case(mimic, group = "site", estimator = "MLM"),
   groups_mlm_scalar = case(mimic, group = "site", group.equal = scalar, estimator = "MLM", within = "groups_mlm"),
   groups_mlmv = case(two, group = "site", estimator = "MLMV"),
@@ -85,17 +87,18 @@ cases <- list(
   uls_adf = case(two, estimator = "ULS", se = "robust.sem"),
   dwls = case(two, estimator = "DWLS"),
   wlsmv = case(mimic, estimator = "WLSMV"),
+  wls_fixed_x = case(paste(two, "\ng ~ age"), estimator = "WLS", fixed.x = TRUE),
   gls_weights = case(two, estimator = "GLS", sampling.weights = "weight"),
   growth_groups = case(lines, call = "growth", group = "site", group.equal = "residuals", estimator = "MLM", also = "indices scores"),
   switches = case(paste(two, "\nf ~~ 1*f\ng ~~ 1*g"), auto.fix.first = FALSE, orthogonal.x = TRUE),
-  second_order = case(paste(two, "\nh =~ t1 + t2 + t3\nk =~ f + g + h"), also = "indices scores r2"),
+  second_order = case(paste(two, "\nh =~ t1 + t2\nk =~ f + g + h\nh ~~ 0.1*h"), also = "indices scores r2"),
 
   ordinal = case(paste(items, "\na1 ~~ a2"), also = "indices r2 standardized residuals"),
   ordinal_theta = case(items, parameterization = "theta", estimator = "WLSM", also = all),
   ordinal_wls = case(items, estimator = "WLS"),
   ordinal_binary = case("g =~ b1 + b2 + b3 + b4", estimator = "ULSMV", std.lv = TRUE),
   ordinal_mixed = case("f =~ a1 + x2 + a2 + a3\ng =~ y1 + b1 + b2", also = "scores"),
-  ordinal_covariates = case("f =~ a1 + a2 + a3 + x2\nf ~ age + treated\na3 ~ treated", also = all),
+  ordinal_covariates = case("f =~ a1 + a2 + a3 + x2\nf ~ age + treated\na3 ~ treated", also = unscored),
   ordinal_mediation = case("a1 ~ a*age\nb1 ~ b*a1 + treated\ny1 ~ b1\nab := a*b", parameterization = "theta"),
   ordinal_mediation_delta = case("a1 ~ a*age + treated\nb1 ~ b*a1 + age\nab := a*b"),
   ordinal_constrained = case("f =~ a1 + l*a2 + l*a3\ng =~ b1 + p*b2 + q*b3\ng ~ f\np == q^2"),
@@ -103,7 +106,7 @@ cases <- list(
   ordinal_listwise = case("f =~ a1m + a2m + a3 + b1m", estimator = "DWLS"),
   ordinal_unconditional = case(paste(one, "\nf ~ age + x1"), conditional.x = FALSE, fixed.x = FALSE),
   ordinal_groups = case(one, group = "site"),
-  ordinal_metric = case(one, group = "site", group.equal = cuts, within = "ordinal_groups", also = all),
+  ordinal_metric = case(one, group = "site", group.equal = cuts, within = "ordinal_groups", also = unscored),
   ordinal_scalar = case(one, group = "site", group.equal = c(cuts, "intercepts"), within = "ordinal_metric"),
   ordinal_strict = case(one, group = "site", group.equal = c(cuts, "intercepts", "residuals"), parameterization = "theta"),
   ordinal_groups_covariates = case("f =~ a1 + a2 + a3 + x2\nf ~ age", group = "site", group.equal = "loadings"),
