@@ -106,6 +106,14 @@ def _barriers(ram: Ram, g: int, standard: Array, t: _Tally, s: Scratch) -> float
                 if _is_path(ram.cells[c]) and ram.cells[c].col == i and C[j, j] > 0.0:
                     value += power / t.markers[i] * math.log(C[j, j])
                     t.by_total[j] += power / t.markers[i]
+            if not t.markers[i] and ram.anchors[g, i] > 0.0:
+                # Another group sets the scale, and its variance must not vanish beside this one.
+                share = C[i, i] / (C[i, i] + ram.anchors[g, i])
+                value -= 2.0 * power * math.log(1.0 - share)
+                t.by_total[i] += 2.0 * power * share
+                if t.order > 1:
+                    bend = 2.0 * t.weight * power * share * (1.0 - share)
+                    _add_outer(t.total[i], t.total[i], bend, bend, s)
     return value
 
 
