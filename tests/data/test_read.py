@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import propersem as ps
 from propersem import datasets
 from propersem.data.read import read, read_model
 from propersem.errors import DataError, ModelError
@@ -140,7 +141,8 @@ def test_a_file_without_a_header_takes_names(saved):
 def test_a_number_with_two_readings_is_not_guessed(saved, text, cell, thousands):
     frame = read(saved(text))
     assert frame["b"].tolist() == [cell, 5]
-    assert f"row 1: {cell!r}" in frame.attrs["unclear"]["b"]
+    with pytest.raises(DataError, match=f"row 1: {cell!r} in column 'b' may have"):
+        ps.sem("a ~ b", frame)
     assert read(saved(text), decimal=thousands)["b"].tolist() == [1234, 5]
     assert read(saved(text), decimal=cell[1])["b"].tolist() == [1.234, 5]
 
@@ -222,6 +224,36 @@ def test_spss_honours_missing_values_and_keeps_labelled_numbers(tmp_path):
     )
     assert_clean(frame := read(tmp_path / "data.sav"))
     assert frame.attrs["value_labels"] == {"x2": {1: "never", 2: "often"}}
+
+
+@pytest.mark.parametrize("suffix", ["sav", "dta"])
+def test_a_labelled_file_gives_the_clean_fit_with_named_groups(tmp_path, suffix):
+    clean, path = datasets.holzinger_swineford(), tmp_path / f"scores.{suffix}"
+    coded = clean.assign(school=clean["school"].map({"Pasteur": 1, "Grant-White": 2}))
+    labels = {"school": {1: "Pasteur", 2: "Grant-White"}, "x2": {4: "middling"}}
+    if suffix == "sav":
+        coded.loc[:4, "x1"], coded.loc[5:6, "school"] = [97, 98, 99, 99, -1], 9
+        missing = {"x1": [{"lo": 97, "hi": 99}, -1], "school": [9]}
+        pyreadstat.write_sav(coded, path, variable_value_labels=labels, missing_ranges=missing)
+    else:
+        coded = coded.astype({"x1": object})
+        coded.loc[:6, "x1"] = "a"
+        missing = {"x1": ["a"]}
+        pyreadstat.write_dta(coded, path, variable_value_labels=labels, missing_user_values=missing)
+    fit, expected = (
+        ps.cfa(datasets.HOLZINGER_SWINEFORD_MODEL, data, group="school")
+        for data in (path, clean[7:])
+    )
+    assert fit.group_labels == ["Pasteur", "Grant-White"]
+    pd.testing.assert_frame_equal(fit.estimates(), expected.estimates())
+
+
+def test_a_polars_frame_with_nulls_and_categories():
+    polars = pytest.importorskip("polars")
+    clean = datasets.holzinger_swineford().assign(x1=lambda rows: rows["x1"].mask(rows.index < 5))
+    frame = polars.from_pandas(clean).with_columns(polars.col("school").cast(polars.Categorical))
+    fit, expected = (ps.sem("x1 ~ x2", data, group="school") for data in (frame, clean))
+    pd.testing.assert_frame_equal(fit.estimates(), expected.estimates())
 
 
 @pytest.mark.parametrize(
