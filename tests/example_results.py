@@ -1,5 +1,6 @@
 """One result of each kind that can be exported, made once and only when asked for."""
 
+import warnings
 from functools import cache
 
 from panel_data import long_data
@@ -14,6 +15,22 @@ AWKWARD = ["<script>", "=1+1", "a_b & c", "$x$", "満足"]
 @cache
 def cured():
     return ps.cfa(MODEL, SCORES.head(50))
+
+
+@cache
+def improper():
+    with warnings.catch_warnings(action="ignore", category=ps.SemWarning):
+        return ps.cfa(MODEL, SCORES.head(50), penalty=None)
+
+
+@cache
+def lasso():
+    return ps.cfa(MODEL, SCORES, penalty="lasso")
+
+
+@cache
+def nuts():
+    return ps.posterior("f =~ x4 + x5 + x6", SCORES, warmup=200, draws=400, seed=1)
 
 
 @cache
@@ -48,4 +65,7 @@ def panel():
     return ps.panel(long_data(25, 1), "y", ["x", "w"], effects="random_slopes", penalty="pmle")
 
 
-RESULTS = {each.__name__: each for each in (cured, awkward, bootstrap, gibbs, study, panel)}
+RESULTS = {
+    each.__name__: each
+    for each in (cured, improper, lasso, awkward, bootstrap, gibbs, nuts, study, panel)
+}

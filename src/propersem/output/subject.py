@@ -53,5 +53,6 @@ def _of_fit(fit: Fit) -> Subject:
         warning += " The numbers are where the search stopped, not estimates."
     if own := offending_keys(estimate):
         return Subject(estimate.problem, fit, tuple(own), f"{FLAG} Improper.", warning)
-    flagged = tuple(offending_keys(fit.plain.estimate))
+    kept = {row[:4] for row in estimate.problem.table.rows}  # a lasso drops some
+    flagged = tuple(key for key in offending_keys(fit.plain.estimate) if key in kept)
     return Subject(estimate.problem, fit, flagged, FLAG_KEY, warning)

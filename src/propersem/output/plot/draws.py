@@ -36,7 +36,7 @@ def traces(
     for axes, name in zip(made, names, strict=True):
         chains = draws[name].unstack("chain")
         axes.set_prop_cycle(color=SERIES)
-        axes.plot(chains[:: -(-len(chains) // _MOST_POINTS)], lw=0.4, alpha=0.6, rasterized=True)
+        axes.plot(chains[:: -(-len(chains) // _MOST_POINTS)], lw=0.4, alpha=0.6)
         axes.margins(x=0)
         title(axes, name, f"R-hat {rows.loc[name, 'rhat']:.3f}")
     key = "Draws after the warm-up, with a colour for each chain."

@@ -1,14 +1,20 @@
 """The methods paragraph: what was done, in the words of a paper."""
 
+import math
 import platform
 from collections.abc import Iterator
 from importlib.metadata import version
 
 from propersem.errors import listing
 from propersem.estimation.panel import PanelProblem
+from propersem.estimation.penalties.lasso import Lasso
+from propersem.estimation.penalties.satorra import PMD
 from propersem.estimation.problem import Problem
+from propersem.estimation.solve import Estimate
+from propersem.inference.averaged import is_average
 from propersem.results.fit import Fit
 from propersem.results.listing import counted
+from propersem.results.penalty_record import PenaltyRecord
 from propersem.results.posterior import Posterior
 from propersem.results.verdict import fault
 from propersem.studies.bootstrap_result import Bootstrap
@@ -36,6 +42,8 @@ _TESTS = {
     "browne.residual.adf": "the distribution-free residual test (Browne, 1984)",
     "browne.residual.nt": "the normal-theory residual test (Browne, 1984)",
 }
+_GBIC = "the generalised Bayesian information criterion (Hirose et al., 2010)"
+_LASSOS = {"mcp": "Zhang, 2010", "lasso": "Tibshirani, 1996", "adaptive": "Zou, 2006"}
 _EFFECTS = {
     "pooled": "a pooled regression",
     "within": "a within-unit (fixed-effects) regression",
@@ -153,18 +161,35 @@ def _estimation(fit: Fit) -> Iterator[str]:
             yield f"We therefore penalised it with {estimate.penalty.description}."
         else:
             yield f"The model was estimated by {estimator}, with {estimate.penalty.description}."
-        how = (
-            "was chosen by the generalised Bayesian information criterion (Hirose et al., 2010)"
-            if estimate.penalty.has_gbic
-            else "was the least that was tried and gave a proper solution"
-            if estimate.proper
-            else "was searched for in vain"
-        )
-        for name, value in record.hyper.items():
-            given = getattr(estimate.penalty, name, None) is not None
-            origin = "was set in advance" if given else how
-            yield f"The hyper-parameter {name} = {value:.3g} {origin}."
+        yield from _tuning(estimate, record)
     yield f"The solution {_past(fault(estimate)) or 'converged and was proper'}."
+
+
+def _tuning(estimate: Estimate, record: PenaltyRecord) -> Iterator[str]:
+    penalty = estimate.penalty
+    if is_average(estimate):
+        weights = listing(f"{name.replace('_', ' ')} {w:.2f}" for name, w in record.hyper.items())
+        yield f"The posterior mode under each hypothesis was weighted by {_GBIC}: {weights}."
+        return
+    for name, value in record.hyper.items():
+        if getattr(penalty, name) is not None:
+            how = "was set in advance"
+        elif isinstance(penalty, Lasso) and name == "lam":
+            how = f"was chosen by {penalty.criterion.upper()}"
+        elif isinstance(penalty, PMD):
+            how = "was the least tried that gave a proper solution"
+            how = how if estimate.proper else "is shown, as none tried gave a proper solution"
+        else:
+            how = f"was chosen by {_GBIC}"
+        if math.isfinite(value):
+            yield f"The hyper-parameter {name} = {value:.3g} {how}."
+    if isinstance(penalty, Lasso) and (selection := estimate.selection):
+        kept = f" ({listing(selection.kept, 24)})" * bool(selection.kept)
+        yield (
+            f"The penalty ({_LASSOS[penalty.kind]}) kept {len(selection.kept)} of "
+            f"{counted(len(selection.units), 'candidate')}{kept}. Standard errors and tests do "
+            "not allow for this selection."
+        )
 
 
 def _past(clause: str) -> str:
@@ -178,6 +203,10 @@ def _errors(fit: Fit) -> Iterator[str]:
         how = _ERRORS.get(options.se, f"came from the {options.information} information{penalised}")
         clusters = f", allowing for clusters of {options.cluster}" * bool(options.cluster)
         yield f"Standard errors {how}{clusters}."
+        if is_average(fit.estimate):
+            yield "They were taken under a weakened prior, and widened for the bias of shrinkage."
+        if fit.penalty is not None and not isinstance(fit.estimate.problem, PanelProblem):
+            yield "Intervals were formed on scales that keep variances and correlations in range."
 
 
 def _test(fit: Fit) -> Iterator[str]:

@@ -13,6 +13,7 @@ from propersem.results.report import Block, Grid, block_html
 
 # The page runs no script and fetches nothing, and the browser is told to hold it to that.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_MEDIA = {"svg": "image/svg+xml", "png": "image/png"}
 _ZOOM = 1.2
 
 
@@ -21,6 +22,7 @@ class Image(NamedTuple):
 
     figure: Figure
     caption: str
+    kind: str  # svg, or png for one with very many points
 
 
 class Code(NamedTuple):
@@ -61,12 +63,12 @@ def _html(piece: Piece) -> str:
     if isinstance(piece, Code):
         return f"<pre>{escape(piece.text)}</pre>"
     if isinstance(piece, Image):
-        source = b64encode(rendered(piece.figure, "svg", 150)).decode()
+        source = b64encode(rendered(piece.figure, piece.kind, 180)).decode()
         width, height = (round(96 * _ZOOM * size) for size in piece.figure.get_size_inches())
         caption = escape(piece.caption)
         return (
             f'<figure><figcaption>{caption}</figcaption><img alt="{caption}" width="{width}" '
-            f'height="{height}" src="data:image/svg+xml;base64,{source}"></figure>'
+            f'height="{height}" src="data:{_MEDIA[piece.kind]};base64,{source}"></figure>'
         )
     html = block_html(piece)
     return f'<div class="table">{html}</div>' if isinstance(piece, Grid) else html

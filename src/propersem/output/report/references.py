@@ -21,6 +21,12 @@ _WORKS = {
     ("Hoffman & Gelman", 2014): "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn sampler: "
     "Adaptively setting path lengths in Hamiltonian Monte Carlo. Journal of Machine Learning "
     "Research, 15, 1593–1623.",
+    ("Kolenikov & Bollen", 2012): "Kolenikov, S., & Bollen, K. A. (2012). Testing negative error "
+    "variances: Is a Heywood case a symptom of misspecification? Sociological Methods & Research, "
+    "41(1), 124–167.",
+    ("Muthén", 1984): "Muthén, B. (1984). A general structural equation model with dichotomous, "
+    "ordered categorical, and continuous latent variable indicators. Psychometrika, 49(1), "
+    "115–132.",
     ("Rosseel", 2012): "Rosseel, Y. (2012). lavaan: An R package for structural equation "
     "modeling. Journal of Statistical Software, 48(2), 1–36.",
     ("Satorra", 2014): "Satorra, A. (2014, May 20). Bayesian SEM perspectives (from the hills of "
@@ -29,6 +35,8 @@ _WORKS = {
     "statistics and standard errors in covariance structure analysis. In A. von Eye & C. C. Clogg "
     "(Eds.), Latent variables analysis: Applications for developmental research (pp. 399–419). "
     "Sage.",
+    ("Tibshirani", 1996): "Tibshirani, R. (1996). Regression shrinkage and selection via the "
+    "lasso. Journal of the Royal Statistical Society, Series B, 58(1), 267–288.",
     ("Vehtari et al.", 2021): "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B., & Bürkner, "
     "P.-C. (2021). Rank-normalization, folding, and localization: An improved R-hat for assessing "
     "convergence of MCMC. Bayesian Analysis, 16(2), 667–718.",
@@ -37,12 +45,16 @@ _WORKS = {
     ("Yuan & Bentler", 2000): "Yuan, K.-H., & Bentler, P. M. (2000). Three likelihood-based "
     "methods for mean and covariance structure analysis with nonnormal missing data. Sociological "
     "Methodology, 30(1), 165–200.",
+    ("Zhang", 2010): "Zhang, C.-H. (2010). Nearly unbiased variable selection under minimax "
+    "concave penalty. The Annals of Statistics, 38(2), 894–942.",
+    ("Zou", 2006): "Zou, H. (2006). The adaptive lasso and its oracle properties. Journal of the "
+    "American Statistical Association, 101(476), 1418–1429.",
 }
 
 
 def cited(text: str) -> list[str]:
     """Return the reference for each work that the text cites, as "A (2000)" or "(A, 2000)"."""
-    text = text.replace(" and ", " & ")
+    text = " ".join(text.split()).replace(" and ", " & ")
     return [
         reference
         for (authors, year), reference in _WORKS.items()
