@@ -22,7 +22,7 @@ def texts(figure):
 
 
 def key(figure):
-    return " ".join(text.get_text() for text in reversed(figure.texts))
+    return " ".join(text.get_text() for text in figure.texts)
 
 
 def assert_tidy(figure):

@@ -28,7 +28,8 @@ def test_every_table_of_an_improper_fit_names_the_parameter(tmp_path, suffix):
 def test_a_workbook_holds_the_estimates_and_the_names(tmp_path):
     fit = examples.awkward()
     ps.table(fit, tmp_path / "table.xlsx", level=0.9)
-    sheet = pd.read_excel(tmp_path / "table.xlsx").query("Section == 'Loadings ($学校$)'")
+    sheet = pd.read_excel(tmp_path / "table.xlsx", engine="calamine")
+    sheet = sheet.query("Section == 'Loadings ($学校$)'")
     expected = fit.estimates(0.9).query("op == '=~' and group == 2")
     assert list(sheet["Parameter"]) == [f"f → {name}" for name in AWKWARD]
     assert list(sheet["90% LL"][1:]) == pytest.approx(list(expected.ci_lower[1:]))

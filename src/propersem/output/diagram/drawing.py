@@ -145,8 +145,9 @@ def _page(panels: list[_Panel], key: str) -> Figure:
             (left / width, bottom / height, size.real / width, size.imag / height)
         )
         _draw_panel(axes, panel)
-    for i, line in enumerate(reversed(lines)):
-        _write(figure, complex(0.5, (_MARGIN + i * _LINE) / height), line, _LABEL_SIZE)
+    for i, line in enumerate(lines, 1):
+        baseline = _MARGIN + (len(lines) - i) * _LINE
+        _write(figure, complex(0.5, baseline / height), line, _LABEL_SIZE)
     return figure
 
 
