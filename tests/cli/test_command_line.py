@@ -11,6 +11,7 @@ from example_results import MODEL, SCORES
 
 import propersem as ps
 from propersem.cli import build_parser, commands, main
+from propersem.model.options import NAMES
 
 COMMANDS = [found.name for found in iter_modules(commands.__path__)]
 ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
@@ -57,6 +58,19 @@ def test_each_command_has_help_and_examples_that_parse(run, name):
     assert examples
     for example in examples:
         build_parser().parse_args(shlex.split(example.partition(" > ")[0], comments=True)[1:])
+
+
+def test_every_option_in_python_has_a_flag(run):
+    usage = run("fit --help")[1]
+    assert [name for name in NAMES if f"--{name.replace('_', '-')}" not in usage] == []
+
+
+@pytest.mark.slow
+def test_ordered_alone_means_every_item(run):
+    SCORES.filter(regex="^x").gt(SCORES.filter(regex="^x").median()).astype(int).to_csv("yes.csv")
+    named = "--ordered " + " ".join(f"x{i}" for i in range(1, 10))
+    fits = [chisq(run, f"fit model.lav yes.csv {words}") for words in ("--ordered", named, "")]
+    assert fits[0] == fits[1] != fits[2]
 
 
 def test_the_demo_cures_a_negative_variance(run):

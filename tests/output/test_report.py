@@ -97,6 +97,16 @@ def test_the_methods_say_what_became_of_incomplete_rows():
     assert re.search("301 cases.*full-information", methods(ps.cfa(MODEL, data, missing="ml")))
 
 
+@pytest.mark.slow
+def test_the_methods_of_ordinal_items_and_of_panels():
+    items = (SCORES[["x4", "x5", "x6", "x1"]] // 2).clip(1, 2)
+    items.iloc[:5, 0] = None
+    text = methods(ps.cfa("f =~ x4 + x5 + x6 + x1", items, ordered=True, missing="pairwise"))
+    assert re.search("4 items as ordinal.*both of its variables.*diagonally weighted", text)
+    assert "full-information" not in text and "at random" not in text
+    assert re.search("25 units by a regression with .* random slopes", methods(examples.panel()))
+
+
 def test_the_methods_tell_of_an_improper_solution():
     assert "x1 ~~ x1 was negative" in methods(examples.improper())
     assert re.search("x1 ~~ x1 was negative.*therefore penalised", methods(examples.cured()))

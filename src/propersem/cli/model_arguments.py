@@ -16,9 +16,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "estimator": {"help": "ML (the default), MLR, MLM, MLMV, GLS, ULS, WLS, WLSMV, ..."},
     "missing": {"help": "listwise (the default), ml for FIML, or pairwise for ordinal items"},
     "missing_values": {**_LIST, "metavar": "CODE", "help": "codes such as -999"},
-    "ordered": {**_LIST, "metavar": "COLUMN", "help": "ordinal items"},
+    "ordered": {**_LIST, "nargs": "*", "metavar": "COLUMN", "help": "ordinal items; alone, all"},
     "parameterization": {"help": "delta (the default) or theta, for ordinal items"},
     "group": {"metavar": "COLUMN", "help": "fit the groups that this column makes"},
+    "group_label": {**_LIST, "metavar": "GROUP", "help": "the groups to fit, in this order"},
     "group_equal": {**_LIST, "metavar": "KIND", "help": "loadings, intercepts, residuals, ..."},
     "group_partial": {**_LIST, "metavar": "PARAMETER", "help": "exceptions, such as 'x3 ~ 1'"},
     "cluster": {"metavar": "COLUMN", "help": "use cluster-robust standard errors"},
@@ -27,6 +28,16 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "meanstructure": {**_SWITCH, "help": "model the means too"},
     "orthogonal": {**_SWITCH, "help": "fix factor covariances to 0"},
     "fixed_x": {**_SWITCH, "help": "take covariates' moments as given (the default)"},
+    "std_ov": {**_SWITCH, "help": "standardise the observed variables first"},
+    "orthogonal_x": {**_SWITCH, "help": "fix the covariances of exogenous factors to 0"},
+    "orthogonal_y": {**_SWITCH, "help": "fix those of endogenous factors to 0"},
+    "conditional_x": {**_SWITCH, "help": "fit ordinal items given the covariates"},
+    "auto_cov_y": {**_SWITCH, "help": "let the residuals of outcomes covary"},
+    "auto_cov_lv_x": {**_SWITCH, "help": "let exogenous factors covary"},
+    "auto_fix_first": {**_SWITCH, "help": "fix each factor's first loading to 1"},
+    "auto_fix_single": {**_SWITCH, "help": "fix a lone indicator's error variance to 0"},
+    "int_ov_free": {**_SWITCH, "help": "estimate observed variables' intercepts"},
+    "int_lv_free": {**_SWITCH, "help": "estimate latent variables' intercepts"},
     "likelihood": {"help": "normal (the default) or wishart"},
     "information": {"help": "expected or observed"},
     "se": {"help": "the kind of standard errors, as in lavaan"},
@@ -75,7 +86,7 @@ def add_option_arguments(parser: argparse.ArgumentParser, omit: Collection[str] 
     """Add --type and lavaan's options, apart from those in `omit`."""
     options = parser.add_argument_group("model options")
     options.add_argument(
-        "--type", choices=("sem", "cfa", "growth"), default="sem", help="whose defaults to use"
+        "--type", choices=("sem", "cfa", "growth"), default="sem", help="the kind of model (sem)"
     )
     for name, settings in _OPTIONS.items():
         if name not in omit:
@@ -84,7 +95,8 @@ def add_option_arguments(parser: argparse.ArgumentParser, omit: Collection[str] 
 
 def options_of(args: argparse.Namespace) -> dict[str, Any]:
     """Return those of lavaan's options that were given."""
-    return {name: value for name in _OPTIONS if (value := getattr(args, name, None)) is not None}
+    given = {name: value for name in _OPTIONS if (value := getattr(args, name, None)) is not None}
+    return given | {"ordered": True} if given.get("ordered") == [] else given
 
 
 def add_penalty_arguments(parser: argparse.ArgumentParser) -> None:

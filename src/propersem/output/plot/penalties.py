@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from propersem.errors import SemError
@@ -72,8 +73,11 @@ def penalty_path(result: Any, path: FilePath | None = None) -> Figure:
     table, rows = curves[0].problem.table, curves[0].problem.slot_rows
     sections: dict[str, list[int]] = {}
     for slot in curves[0].slots:
-        if kind := _kind(rows[slot], subject.is_panel):
+        trivial = np.allclose(curves[0].estimates[:, slot], 1)  # as an exogenous variance is
+        if (kind := _kind(rows[slot], subject.is_panel)) and not trivial:
             sections.setdefault(kind, []).append(slot)
+    if not sections:
+        raise SemError("No standardised estimate of this model depends on the penalty.")
     names = np.array([table.row_name(row) + FLAG * (row[:4] in subject.flagged) for row in rows])
     notable = np.isin(names, selection.kept) if selection else np.char.endswith(names, FLAG)
     width = 3.0 if len(sections) > 1 else 4.6
@@ -101,7 +105,8 @@ def _lines(axes: Axes, curve: Curve, slots: list[int], names: Array, notable: Ar
     named = np.lexsort((-travel, ~notable))[: np.clip(notable.sum(), _LEAST_NAMED, len(SERIES))]
     style: dict[str, Any] = {"marker": "o" * bool(curve.ticks), "markersize": 3}
     axes.plot(curve.x, np.delete(values, named, axis=1), color="#c4c4c4", linewidth=0.8, **style)
-    axes.set_prop_cycle(color=SERIES)
+    # Later lines are thinner, so that one which runs along another leaves it in sight.
+    axes.set_prop_cycle(color=SERIES, linewidth=(2.6, 1.9, 1.1, 1.1, 1.1, 1.1, 1.1))
     axes.legend(
         axes.plot(curve.x, values[:, named], **style),
         list(map(label, names[slots][named])),
@@ -165,6 +170,10 @@ def _x_axis(axes: Axes, curve: Curve) -> None:
         axes.set_xticks(curve.x, curve.ticks)
     else:
         axes.set_xscale("log")
+        if curve.x.max() < 50 * curve.x.min():
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
     if curve.chosen > 0:
         axes.axvline(curve.chosen, color="black", linewidth=0.7, linestyle=":")
 

@@ -16,7 +16,7 @@ from propersem.results.fit import Fit
 from propersem.results.listing import counted
 from propersem.results.penalty_record import PenaltyRecord
 from propersem.results.posterior import Posterior
-from propersem.results.verdict import fault
+from propersem.results.verdict import fault, misfit_alerts
 from propersem.studies.bootstrap_result import Bootstrap
 from propersem.studies.study_result import Study
 from propersem.version import __version__
@@ -79,7 +79,7 @@ def methods(result: Fit | Bootstrap | Posterior) -> str:
 def study_methods(study: Study) -> str:
     """Return the paragraph for a Monte Carlo study."""
     summary, design = study.summary(), study._design
-    generator, options = design.generator, design.problem.options
+    generator = design.generator
     features = {
         "non-normal data": generator.cubics is not None or bool(generator.errors),
         "ordinal items": any(generator.thresholds),
@@ -92,7 +92,7 @@ def study_methods(study: Study) -> str:
         f"of each size ({listing(summary['n'].unique(), 99)} {cases}; seed {study.seed}) from a "
         f"population with {data}. The model, which {'does' if design.truth.exact else 'does not'} "
         "reproduce the population's moments, was fitted to every sample by "
-        f"{'full-information ' * options.fiml}{_estimator(design.problem)} under each of these "
+        f"{_estimator(design.problem)} under each of these "
         f"penalties: {listing(summary['penalty'].unique(), 99)}. The shares of converged and "
         "proper fits are of all samples; bias, mean squared error, the coverage of "
         f"{100 * study.level:g}% intervals and power are over the fits that converged."
@@ -128,7 +128,15 @@ def _sample(problem: Problem) -> Iterator[str]:
         )
     if dropped := sum(count for count, _ in sample.dropped):
         yield f"We left out another {counted(dropped, 'row')} with missing values."
-    if not sample.complete:
+    if options.ordered:
+        yield (
+            f"We treated {counted(len(options.ordered), 'item')} as ordinal, through their "
+            f"thresholds and polychoric correlations (Muthén, 1984), in the "
+            f"{options.parameterization} parameterisation."
+        )
+    if options.missing == "pairwise":
+        yield "Each correlation used all the cases that had both of its variables."
+    elif not sample.complete:
         yield "Incomplete cases were kept, which assumes that values are missing at random."
     if options.sampling_weights:
         yield f"Cases were weighted by {options.sampling_weights}."
@@ -136,6 +144,8 @@ def _sample(problem: Problem) -> Iterator[str]:
         partial = f", apart from {listing(options.group_partial, 99)}" * bool(options.group_partial)
         kinds = listing(options.group_equal, 99)
         yield f"These were held equal across groups: {kinds}{partial}."
+    if options.std_ov:
+        yield "The observed variables were standardised first."
     if options.std_lv and problem.table.latent:
         yield "Factors were scaled by fixing variances to 1."
 
@@ -145,7 +155,7 @@ def _estimator(problem: Problem) -> str:
     name = _DISCREPANCIES[options.discrepancy]
     if isinstance(problem, PanelProblem) and problem.effects == "within":
         return "least squares"
-    if not problem.sample.complete:
+    if options.fiml:
         return f"full-information {name}"
     return f"Wishart {name}" if options.likelihood == "wishart" else name
 
@@ -163,6 +173,11 @@ def _estimation(fit: Fit) -> Iterator[str]:
             yield f"The model was estimated by {estimator}, with {estimate.penalty.description}."
         yield from _tuning(estimate, record)
     yield f"The solution {_past(fault(estimate)) or 'converged and was proper'}."
+    if misfit_alerts(fit.plain.estimate):
+        yield (
+            "The plain solution was improper by more than sampling error explains, which points "
+            "to a misspecified model (Kolenikov & Bollen, 2012)."
+        )
 
 
 def _tuning(estimate: Estimate, record: PenaltyRecord) -> Iterator[str]:
@@ -201,7 +216,10 @@ def _errors(fit: Fit) -> Iterator[str]:
     if fit.converged and options.se != "none":
         penalised = "" if fit.penalty is None else ", with the penalty's curvature added"
         how = _ERRORS.get(options.se, f"came from the {options.information} information{penalised}")
+        if options.ordered and options.se == "robust.sem":
+            how = "came from a sandwich estimator with the full weight matrix"
         clusters = f", allowing for clusters of {options.cluster}" * bool(options.cluster)
+        clusters += ", clustered by unit" * (options.kind == "panel" and options.se != "standard")
         yield f"Standard errors {how}{clusters}."
         if is_average(fit.estimate):
             yield "They were taken under a weakened prior, and widened for the bias of shrinkage."
@@ -212,7 +230,7 @@ def _errors(fit: Fit) -> Iterator[str]:
 def _test(fit: Fit) -> Iterator[str]:
     if fit.converged and (test := fit.estimate.problem.options.test) != "none":
         measures = fit.fit_measures()
-        if measures.get("df", 0) > 0 and measures.notna().get("chisq"):
+        if measures.get("df", 0) > 0 and measures.filter(regex="^pvalue").notna().any():
             yield f"Fit was assessed with {_TESTS[test]}."
 
 
