@@ -19,6 +19,8 @@ def discrepancy_data(table: ParameterTable, sample: Sample, options: Options) ->
     """Return the kernels' data, and the factor by which their discrepancy exceeds the usual one."""
     blocks = sample.blocks
     if options.discrepancy == "ML":
+        if options.unbiased:  # lavaan's Wishart fit weighs the groups by their whole sizes
+            blocks = blocks._replace(share=np.divide(sample.sizes, sample.n))
         return blocks, 1.0
     pairs, gain = moment_pairs(len(sample.names), table.meanstructure), 1.0
     fixed, groups = fixed_covariates(table, options), range(len(blocks.cov))

@@ -98,11 +98,6 @@ class Problem:
         )
 
     @property
-    def counts_as_sizes(self) -> bool:
-        """Whether the discrepancy weighs the groups by their sizes, and not by these less 1."""
-        return self.table.n_groups == 1 or not self.options.unbiased
-
-    @property
     def counts(self) -> Array:
         """Each group's size, less 1 if covariances take that divisor."""
         return np.array(self.sample.sizes) - self.options.unbiased
@@ -110,10 +105,17 @@ class Problem:
     @property
     def by_size(self) -> "Problem":
         """The problem with the groups weighed by their sizes, as lavaan's information does."""
-        if self.counts_as_sizes:
+        return self._weighed(self.sample.sizes)
+
+    @property
+    def by_count(self) -> "Problem":
+        """The problem with the groups weighed by their `counts`, as the chi-square does."""
+        return self._weighed(self.counts)
+
+    def _weighed(self, sizes: Any) -> "Problem":
+        if self.table.n_groups == 1 or not self.options.unbiased:
             return self
-        share = np.array(self.sample.sizes) / self.sample.n
-        return replace(self, data=self.data._replace(share=share))
+        return replace(self, data=self.data._replace(share=np.divide(sizes, sum(sizes))))
 
     @cached_property
     def fixed_covariates(self) -> Array:

@@ -76,8 +76,10 @@ def test_against(estimate: Estimate, saturated: Problem) -> ChiSquare:
     """Return the test, sharing the work on the saturated model with another model of the sample."""
     problem, options = estimate.problem, estimate.problem.options
     df = problem.n_moments - parameter_count(estimate)
-    whole = problem.counts_as_sizes
-    value = (derivatives(estimate) if whole else problem.evaluate(estimate.theta, 0)).value
+    counted = problem.by_count
+    value = (
+        derivatives(estimate) if counted is problem else counted.evaluate(estimate.theta, 0)
+    ).value
     least = problem.sample.saturated if options.discrepancy == "ML" else 0.0
     minimum = problem.data.n * (value - least) / problem.gain
     minimum = 0.0 if value - least < 1e-13 * (1 + abs(least)) else minimum

@@ -13,7 +13,11 @@ from propersem.inference.chi_square import ChiSquare
 from propersem.inference.covariance import constrained_inverse, inverse_information
 from propersem.inference.indices import Misfit
 from propersem.inference.linear import regressions
-from propersem.inference.saturated import complete_information, incomplete_groups
+from propersem.inference.saturated import (
+    complete_information,
+    expected_information,
+    incomplete_groups,
+)
 from propersem.inference.structure import structure_of
 from propersem.kernels.arrays import DIAGONAL, Array
 from propersem.kernels.sensitivity import jacobian_on
@@ -78,18 +82,19 @@ def _incomplete_traces(problem: Problem, estimates: list[Estimate]) -> list[floa
         complete = complete_information(sample.blocks.cov[g], group.pairs)
         modelled = modelled_moments(group.pairs, covariates, len(sample.names))
         complete *= np.outer(modelled, modelled)  # as in lavaan, even with fixed_x=False
-        carried = complete  # by the saturated model's sandwich, which normality would cancel
+        information = group.information
+        if problem.options.information == "expected":
+            information = expected_information(sample, g, group.pairs)
+        scores, carried = information, complete  # as they would be under normality
         if problem.options.scaled:
-            carried = group.scores @ (group.inverse @ complete)
+            scores, carried = group.scores, group.scores @ (group.inverse @ complete)
         saturated += np.vdot(carried, group.inverse)
         for estimate, total in zip(estimates, sums, strict=True):
             basis = structure_of(estimate).basis(g)
             jacobian = jacobian_on(estimate.problem.ram, g, basis, group.pairs)
             used = np.flatnonzero(jacobian.any(axis=0))
             jacobian = jacobian[:, used]
-            for part, matrix in zip(
-                total, (group.information, complete, group.scores, carried), strict=True
-            ):
+            for part, matrix in zip(total, (information, complete, scores, carried), strict=True):
                 part[np.ix_(used, used)] += (
                     jacobian.T @ matrix @ jacobian * (sample.sizes[g] / sample.n)
                 )

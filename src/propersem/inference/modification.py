@@ -87,11 +87,9 @@ def _score_tests(estimate: Estimate, keys: list[Key]) -> Array:
     table, values = _extended(problem.table, keys)
     wider, theta = problem.with_table(table), np.append(estimate.theta, values)
     found = wider.by_size.evaluate(theta)
-    # Only lavaan's Wishart gradient weighs the groups by their sizes.
-    minimised = found.gradient if wider.counts_as_sizes else wider.evaluate(theta, 1).gradient
-    gradient = found.gradient[k:]
+    gradient = found.gradient
     if problem.options.discrepancy != "ML":
-        gradient = minimised[k:] * (problem.data.n / problem.sample.n)
+        gradient = wider.evaluate(theta, 1).gradient * (problem.data.n / problem.sample.n)
     cross, own = found.fisher[k:, :k], found.fisher.diagonal()[k:].copy()
     fixed = [problem.table.observed[i] for i in problem.fixed_covariates]
     if problem.options.discrepancy == "ML" and fixed:
@@ -102,7 +100,7 @@ def _score_tests(estimate: Estimate, keys: list[Key]) -> Array:
     weights = cross @ constrained_inverse(problem, estimate.theta, found.fisher[:k, :k])
     left = own - (weights * cross).sum(axis=1)
     left[~(left > _REDUNDANT * own)] = np.nan
-    score = gradient - weights @ minimised[:k]
+    score = gradient[k:] - weights @ gradient[:k]
     return np.array([problem.sample.n * score**2 / left / (2 * problem.gain), -score / left])
 
 

@@ -106,6 +106,12 @@ def incomplete_groups(problem: Problem) -> list[Incomplete]:
     return [Incomplete.of(problem, g) for g in range(problem.table.n_groups)]
 
 
+def expected_information(sample: Sample, g: int, pairs: Array) -> Array:
+    """Return the expected information about the moments `pairs`, at the saturated estimates."""
+    forms = pattern_forms(sample, g, sample.blocks.mean[g], sample.blocks.cov[g], observed=False)
+    return _information(forms, pairs, len(sample.names))
+
+
 def complete_information(cov: Array, pairs: Array) -> Array:
     """Return the information about the moments `pairs` that one complete row would have."""
     K = np.linalg.inv(cov)

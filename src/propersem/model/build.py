@@ -137,4 +137,9 @@ def _notes(syntax: Syntax, spec: TableSpec, roles: Roles) -> tuple[str, ...]:
             f"With fixed_x=False, growth fixes the mean of {listing(roles.covariates)} to 0. "
             f"Write '{roles.covariates[0]} ~ 1' to free it."
         )
+    if spec.categories and spec.parameterization == "delta" and "residuals" in spec.group_equal:
+        notes.append(
+            "group_equal='residuals' leaves out the ordinal items, whose residual variances are "
+            "derived. parameterization='theta' holds them equal."
+        )
     return tuple(notes)

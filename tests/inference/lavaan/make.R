@@ -91,7 +91,7 @@ cases <- list(
   gls_weights = case(two, estimator = "GLS", sampling.weights = "weight"),
   growth_groups = case(lines, call = "growth", group = "site", group.equal = "residuals", estimator = "MLM", also = "indices scores"),
   switches = case(paste(two, "\nf ~~ 1*f\ng ~~ 1*g"), auto.fix.first = FALSE, orthogonal.x = TRUE),
-  second_order = case(paste(two, "\nh =~ t1 + t2\nk =~ f + g + h\nh ~~ 0.1*h"), also = "indices scores r2"),
+  second_order = case(paste(two, "\nk =~ 1*f + 3*g"), also = "indices scores r2"),
 
   ordinal = case(paste(items, "\na1 ~~ a2"), also = "indices r2 standardized residuals"),
   ordinal_theta = case(items, parameterization = "theta", estimator = "WLSM", also = all),
