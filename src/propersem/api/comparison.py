@@ -46,7 +46,7 @@ def invariance(
     """Fit the configural, metric, scalar and strict models, and test each against the one before.
 
     `options` are those of `cfa`; `group_partial` frees parameters at every step. With ordinal
-    items the metric step holds the thresholds equal too, and the default parameterization is theta.
+    items the metric step holds the thresholds equal too.
     """
     if "group_equal" in options:
         raise ModelError("invariance sets group_equal itself. For other steps, use ps.compare.")
@@ -56,15 +56,13 @@ def invariance(
     table, ordinal = first.problem.table, first.problem.options.ordered
     if table.n_groups < 2 or not table.latent:
         raise ModelError("Invariance needs a model with factors, and at least two groups.")
-    held, steps = ["thresholds"] if ordinal else [], dict(_STEPS)
-    if ordinal and "parameterization" not in options:
-        options["parameterization"] = "theta"
-        first = set_up("cfa", model, frame, options)
-    if ordinal and first.problem.options.parameterization == "delta":
-        del steps["strict"]  # residual variances are no parameters there
-    fits = {"configural": fitted(first, plan)}
-    for name, kind in steps.items():
+    held, fits = ["thresholds"] if ordinal else [], {"configural": fitted(first, plan)}
+    for name, kind in _STEPS.items():
         held.append(kind)
+        if name == "strict" and ordinal and first.problem.options.parameterization == "delta":
+            if 2 in first.spec.categories.values():  # a binary item's scale is fixed already
+                break
+            options["parameterization"] = "theta"  # the same model, with residuals to hold equal
         fits[name] = fitted(set_up("cfa", model, frame, options | {"group_equal": held}), plan)
     result = _table(fits)
     for index in ("cfi", "rmsea"):

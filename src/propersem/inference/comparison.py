@@ -65,7 +65,7 @@ def _stacked_jacobian(estimate: Estimate) -> tuple[Array, Array]:
 
 
 def _order(wide: Estimate, narrow: Estimate) -> list[int]:
-    """Return where each of `wide`'s moments stands among `narrow`'s, whose variables may be reordered."""
+    """Return the place of each of `wide`'s moments among `narrow`'s, which may be reordered."""
     lists = []
     for estimate in (wide, narrow):
         names, keys = [*estimate.problem.table.observed, ""], []

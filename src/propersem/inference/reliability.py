@@ -14,7 +14,7 @@ from propersem.kernels.arrays import Array
 
 
 def reliability(estimate: Estimate) -> pd.DataFrame:
-    """Return omega and alpha of the sum of each factor's indicators, and the mean variance extracted.
+    """Return omega and alpha of the sum of each factor's indicators, and the variance extracted.
 
     An indicator that loads against the others is reversed first. A higher-order factor gets the
     sum of all the indicators below it.

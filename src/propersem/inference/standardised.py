@@ -46,7 +46,7 @@ def standardised_columns(
 
 
 def _standardised(problem: Problem, thetas: Array, kind: str) -> Array:
-    """Return the rows' values, with the variables that `kind` leaves alone put back in their units."""
+    """Return the rows' values, with the variables that `kind` leaves alone in their own units."""
     values, table = standardised_values(problem, thetas), problem.table
     if kind == "std.all":
         return values
@@ -90,6 +90,6 @@ def r_squared(estimate: Estimate) -> pd.Series:
 
 
 def by_group(problem: Problem, frame: pd.DataFrame, keys: list[tuple[str, str]]) -> pd.DataFrame:
-    """Index a frame by its keys, a group's label and a name; by name alone if there is one group."""
+    """Index a frame by group label and name, or by name alone if there is one group."""
     index = pd.MultiIndex.from_tuples(keys, names=["group", None])
     return frame.set_axis(index if problem.table.n_groups > 1 else index.droplevel())
