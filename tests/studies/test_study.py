@@ -163,6 +163,18 @@ def test_a_model_in_other_words_is_judged_by_its_own_values():
     assert rows[["i~1", "s~1", "i~~i", "i~~s"]].tolist() == pytest.approx([9, 2, 5, 2])
 
 
+def test_a_parameter_with_no_true_value_raises_a_warning():
+    with pytest.warns(ps.SemWarning, match="no true value for f =~ x2"):
+        truth(FACTOR.replace("0.8", "0"), ONE_FACTOR)
+
+
+def test_categories_taken_as_numbers_lead_to_another_limit():
+    population = FACTOR + "; x1 | -1*t1 + 0*t2 + 1*t3"
+    rows = by_name(ps.study(population, ONE_FACTOR, 2000, [None], 50, seed=1))
+    np.testing.assert_allclose(rows["mean"], rows["limit"], atol=0.03)
+    assert rows.loc["f~~f", "true"] == pytest.approx(0.64) and rows.loc["f~~f", "limit"] < 0.55
+
+
 def test_a_wrong_model_is_rejected_and_said_to_be_wrong():
     study = ps.study(FACTOR + "; x1 ~~ 0.6*x2", ONE_FACTOR, 1000, [None], 50, seed=1)
     assert study.summary().loc[0, "rejection"] > 0.9

@@ -1,22 +1,26 @@
 """A population and a model to fit to samples from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from propersem.data.sample import check_size
-from propersem.errors import ModelError, suggestion
+from propersem.errors import ModelError, listing, suggestion, warn
 from propersem.estimation.problem import Problem
 from propersem.estimation.setup import set_up
 from propersem.model.options import choice, resolve_options
 from propersem.studies.generator import GENERATOR_OPTIONS, Generator, as_data, make_generator
+from propersem.studies.outcomes import reported_rows, row_names
 from propersem.studies.population import Population, read_population
 from propersem.studies.sources import Source, simulated_source
 from propersem.studies.truth import Truth, find_truth
 from propersem.syntax.parser import parse
 
+_PILOT_NUMBERS = 10**7
 _REFUSED = {
+    "std_ov": "Give the population unit variances with standardized=True.",
+    "group_label": "Name the groups with groups=[...].",
     "penalty": "Name the penalties with penalties=[...].",
     "bad_marker_crit": "A study keeps the markers as written, so that estimates can be compared.",
     **dict.fromkeys(
@@ -68,18 +72,28 @@ def make_design(population: str, model: str, n_sizes: int, given: dict[str, Any]
             hint = suggestion(name, source.observed)
             raise ModelError(f"line {line}: {name!r} is not observed in the population.{hint}")
     problem = _population_problem(source, kind, model, given)
-    truth = find_truth(source, problem)
+    truth, rows = find_truth(source, problem), reported_rows(problem)
     if target == "limit":
         truth = truth._replace(values=truth.limit)
+    if len(unknown := rows[np.isnan(truth.values[rows])]):
+        warn(
+            f"The population gives no true value for {listing(row_names(problem, unknown))}, "
+            "perhaps because a marker's loading is 0. The overall figures leave them out."
+        )
     return Design(source, generator, problem, truth)
 
 
 def _population_problem(
     source: Population, kind: str, model: str, given: dict[str, Any]
 ) -> Problem:
-    options, p = resolve_options(kind, given), source.p
-    rows = 100 + 2 * p + (2 * p * p if options.discrepancy == "WLS" else 0)
+    """Return the problem of a sample with the population's moments, or nearly so if it is cut."""
+    p, ddof = source.p, 0
+    if any(source.thresholds):
+        rows = int(np.clip(_PILOT_NUMBERS // (p * (p + 10) * len(source.labels)), 5000, 200_000))
+    else:
+        options = resolve_options(kind, given)
+        rows, ddof = 100 + 2 * p + 2 * p * p * (options.discrepancy == "WLS"), options.unbiased
     sizes = (rows,) * len(source.labels)
-    normal = Generator.normal(*source.moments())
-    columns = normal.exact_columns(np.random.default_rng(0), sizes, int(options.unbiased))
-    return set_up(kind, model, as_data(source, columns, sizes, options.group or ""), given).problem
+    normal = replace(Generator.normal(*source.moments()), thresholds=source.thresholds)
+    columns = normal.exact_columns(np.random.default_rng(0), sizes, ddof)
+    return set_up(kind, model, as_data(source, columns, sizes, given.get("group")), given).problem

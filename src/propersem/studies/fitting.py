@@ -34,7 +34,7 @@ from propersem.results.penalty_record import PenaltyRecord
 from propersem.studies.executor import Executor, chunks_of
 from propersem.studies.sources import Source
 
-_SINGULAR = "A column is constant, or a combination of the others."
+_SINGULAR = "The sample is singular: too few rows differ, or a column is constant."
 _UNCONVERGED = "The fit did not converge."
 _CHUNK_WORK, _CHUNK_MOST = 4e7, 250  # operations in one Newton step of each, and replications
 

@@ -57,11 +57,16 @@ class Generator:
 
             values = bend(self.cubics, values) * self.sd[g, :, None]
         lost = self._lost(rng, g, values)
+        values = self._located(g, values)
+        if lost is not None:
+            values[lost] = np.nan
+        return values
+
+    def _located(self, g: int, values: Array) -> Array:
+        """Add the means, and cut the ordinal variables into categories counted from 1."""
         values += self.mean[g, :, None]
         for i, cuts in (self.thresholds[g] if self.thresholds else {}).items():
             values[i] = np.searchsorted(cuts, values[i]) + 1
-        if lost is not None:
-            values[lost] = np.nan
         return values
 
     def _lost(self, rng: np.random.Generator, g: int, centred: Array) -> Array | None:
@@ -74,13 +79,13 @@ class Generator:
         return tendency > -ndtri(self.missing_rate)[:, None]
 
     def exact_columns(self, rng: np.random.Generator, sizes: tuple[int, ...], ddof: int) -> Array:
-        """Return normal-looking values whose sample moments are just the population's."""
+        """Return normal values whose sample moments, before any cuts, are the population's."""
         parts = []
         for g, n in enumerate(sizes):
             shocks = rng.standard_normal((self.root.shape[2], n))
             shocks -= shocks.mean(axis=1, keepdims=True)
             white = np.linalg.solve(np.linalg.cholesky(shocks @ shocks.T / (n - ddof)), shocks)
-            parts.append(self.root[g] @ white + self.mean[g, :, None])
+            parts.append(self._located(g, self.root[g] @ white))
         return np.hstack(parts)
 
 
@@ -152,7 +157,7 @@ def _missingness(rate: Any, on: str | None, names: tuple[str, ...]) -> tuple[Any
     return rates, names.index(on)
 
 
-def as_data(population: Population, columns: Array, sizes: tuple[int, ...], group: str) -> Any:
+def as_data(population: Population, columns: Array, sizes: tuple[int, ...], group: Any) -> Any:
     """Return generated columns as a frame, with the column `group` if there are several."""
     frame = pd.DataFrame(columns.T, columns=list(population.observed), copy=False)
     for i in population.thresholds[0]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from propersem.estimation.problem import Problem
+from propersem.inference.rows import row_keys
 from propersem.kernels.arrays import FRAGILE, NOT_CONVERGED, Array
 
 _MOST_REASONS = 5
@@ -15,8 +16,8 @@ _MOST_REASONS = 5
 
 def reported_rows(problem: Problem) -> Array:
     """Return the free rows and the defined ones."""
-    defined = np.ones(len(problem.table.definitions), bool)
-    return np.flatnonzero(np.append(problem.slot_of_row >= 0, defined))
+    keys = row_keys(problem.table)
+    return np.flatnonzero(keys["free"] | (np.array(keys["op"]) == ":="))
 
 
 def row_names(problem: Problem, rows: Array) -> list[str]:

@@ -57,7 +57,7 @@ class Scored(NamedTuple):
     def of(cls, problem: Problem, truth: Array) -> "Scored":
         """Choose the rows of a problem, given the true value of every row."""
         table, rows = problem.table, reported_rows(problem)
-        first = problem.first_rows[np.isfinite(truth[problem.first_rows])]
+        first = np.intersect1d(problem.first_rows, rows[np.isfinite(truth[rows])])
         named = [table.rows[r] for r in first]
         effect = np.array([row.op != "~~" or row.lhs != row.rhs for row in named], bool)
         effects = first[effect & (truth[first] != 0)]

@@ -6,7 +6,9 @@ import numpy as np
 
 from propersem.estimation.penalties import Plan
 from propersem.estimation.problem import Problem
-from propersem.estimation.solve import solve_problem
+from propersem.estimation.solve import Estimate, solve_problem
+from propersem.inference.chi_square import chi_square
+from propersem.inference.indices import upper_tail
 from propersem.inference.rows import defined_values, row_values
 from propersem.inference.signs import align
 from propersem.kernels import probes
@@ -30,11 +32,12 @@ def find_truth(population: Population, problem: Problem) -> Truth:
     named = _named_values(population, table, scales)
     theta = np.nan_to_num(named[problem.first_rows])
     found = solve_problem(problem, Plan(None))
+    cut = any(population.thresholds)
     # A population can lie where the model has many solutions, of which the written one is meant.
-    if not (exact := _reproduces(problem, theta) and not table.constraints):
+    if not (exact := not (cut or table.constraints) and _reproduces(problem, theta)):
         theta = align(problem, found.theta[None], theta)[0] if found.converged else theta * np.nan
         theta[np.abs(theta) < 1e-9 * problem.unit] = 0.0
-        exact = _reproduces(problem, theta)
+        exact = _passes_test(found) if cut else _reproduces(problem, theta)
     limit = row_values(problem, theta[None])[0]
     # A model with factors of its own that fits exactly only says the same in other words.
     if exact and not np.isfinite(list(scales.values())).all():
@@ -43,6 +46,14 @@ def find_truth(population: Population, problem: Problem) -> Truth:
     if table.definitions:
         values = np.append(values, defined_values(table, values[None, problem.first_rows])[0])
     return Truth(values, limit, exact)
+
+
+def _passes_test(estimate: Estimate) -> bool:
+    if not estimate.converged:
+        return False
+    test = chi_square(estimate)
+    df = test.df if test.scaling is None else test.scaling.df
+    return not upper_tail(test.scaled, df) < 0.001
 
 
 def _reproduces(problem: Problem, theta: Array) -> bool:
@@ -63,10 +74,13 @@ def _scales(population: Population, table: ParameterTable) -> dict[tuple[int, st
     """Return what each variable of the population is multiplied by in the model, or NaN."""
     index = {name: i for i, name in enumerate(population.names)}
     groups = range(1, table.n_groups + 1)
-    scales = {(g, name): 1.0 for g in groups for name in table.observed}
-    setters: dict[tuple[int, str], list[Row]] = {(g, f): [] for g in groups for f in table.latent}
+    # What underlies an ordinal item has no scale of its own, like a factor.
+    hidden = {*table.latent, *(row.lhs for row in table.rows if row.op == "|")}
+    scales = {(g, name): 1.0 for g in groups for name in table.observed if name not in hidden}
+    setters: dict[tuple[int, str], list[Row]] = {(g, f): [] for g in groups for f in hidden}
+    totals = np.diagonal(population.moments()[1], axis1=1, axis2=2)
     for row in table.rows:
-        sets = row.op == "=~" and row.lhs != row.rhs or row.op == "~~" and row.lhs == row.rhs
+        sets = (row.op, row.lhs == row.rhs) in (("=~", False), ("~~", True), ("~*~", True))
         if sets and row.slot == FIXED and row.value and (row.group, row.lhs) in setters:
             setters[row.group, row.lhs].append(row)
 
@@ -78,7 +92,9 @@ def _scales(population: Population, table: ParameterTable) -> dict[tuple[int, st
             return np.nan
         rows, f, claims = setters[g, name], index[name], []
         for row in [row for row in rows if row.op == "=~"] or rows:
-            if row.op == "~~":
+            if row.op == "~*~":
+                claims.append(totals[g - 1, f] ** -0.5 / row.value)
+            elif row.op == "~~":
                 variance = population.omega[g - 1, f, f]
                 claims.append((row.value / variance) ** 0.5 if variance > 0 < row.value else 0.0)
             else:
@@ -110,7 +126,7 @@ def _named_values(
     values, shifted = np.full(len(table.rows), np.nan), False
     for r, row in enumerate(table.rows):
         to, source = _ends(row)
-        if to not in index or (source not in index and row.op != "~1"):
+        if to not in index or (source not in index and row.op not in ("~1", "|")):
             continue
         g, i, j = row.group - 1, index[to], index.get(source)
         outer, inner = scales[row.group, to], scales.get((row.group, source), 1.0)
@@ -122,6 +138,8 @@ def _named_values(
         elif row.op == "~1" and same:
             values[r] = population.intercepts[g, i] * outer
             shifted |= row.slot == FIXED and not np.isclose(values[r], row.value)
-    if shifted:  # the model puts a factor's origin elsewhere
-        values[[row.op == "~1" for row in table.rows]] = np.nan
+        elif row.op == "|":
+            values[r] = population.thresholds[g][i][int(row.rhs[1:]) - 1] * outer
+    if shifted:  # the model puts a hidden variable's origin elsewhere
+        values[[row.op in ("~1", "|") for row in table.rows]] = np.nan
     return values
