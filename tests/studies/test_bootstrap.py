@@ -26,6 +26,7 @@ y ~ b*m + c*x
 indirect := a*b
 proportion := a*b / (a*b + c)
 """
+ITEMS = "f =~ u4 + u5 + uholed + u1; f ~ x2"
 SMALL = "f =~ x4 + x5 + x6 + x1; f ~ x2"
 
 
@@ -38,7 +39,9 @@ def with_design(frame):
     size = len(frame)
     frame = frame.assign(w=rng.uniform(0.5, 2, size), mixed=rng.integers(40, size=size))
     frame["nested"] = frame["school"].astype(str) + frame["mixed"].astype(str)
-    return frame.assign(holed=frame["x6"].mask(rng.random(size) < 0.2))
+    frame["holed"] = frame["x6"].mask(rng.random(size) < 0.2)
+    cut = {"u1": "x1", "u4": "x4", "u5": "x5", "uholed": "holed"}
+    return frame.assign(**{u: pd.qcut(frame[x], 3, labels=False) for u, x in cut.items()})
 
 
 def resamples(fit, frame, count, seed):
@@ -61,6 +64,8 @@ def resamples(fit, frame, count, seed):
         (SMALL, 301, {"cluster": "mixed", "sampling_weights": "w", "penalty": "pmle"}),
         (SMALL, 301, {"cluster": "nested", "group": "school", "sampling_weights": "w"}),
         ("x1 ~ a*x2 + b*x3; a > b; gap := a - b", 301, {}),
+        (SMALL, 301, {"std_ov": True}),
+        pytest.param(ITEMS, 301, {"ordered": True, "missing": "pairwise"}, marks=pytest.mark.slow),
         pytest.param(SMALL, 301, {"estimator": "WLS"}, marks=pytest.mark.slow),
         pytest.param(SMALL, 301, {"estimator": "GLS", "group": "school"}, marks=pytest.mark.slow),
     ],

@@ -175,6 +175,21 @@ def test_categories_taken_as_numbers_lead_to_another_limit():
     assert rows.loc["f~~f", "true"] == pytest.approx(0.64) and rows.loc["f~~f", "limit"] < 0.55
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("parameterization", ["delta", "theta"])
+def test_ordinal_items_are_scored_on_the_scale_of_their_parameterization(parameterization):
+    cuts = "".join(f"\nx{i} | -0.8*t1 + 0.4*t2" for i in range(1, 5))
+    population = FACTOR + "; f ~ 0.5*w; f ~~ 0.75*f" + cuts
+    options = {"ordered": True, "parameterization": parameterization}
+    study = ps.study(population, ONE_FACTOR + "; f ~ w", 1500, [None], 100, seed=1, **options)
+    rows, summary = by_name(study), study.summary().iloc[0]
+    assert "x1|t2" in rows.index and "x1~~x1" not in rows.index
+    np.testing.assert_allclose(rows["true"], rows["limit"], atol=0.03)
+    assert (rows["bias"].abs() < 4 * rows["bias_mcse"]).all()
+    assert abs(summary["coverage"] - 0.95) < 0.03 and 0 < summary["rejection"] < 0.12
+    assert "does not reproduce" not in study.report()
+
+
 def test_a_wrong_model_is_rejected_and_said_to_be_wrong():
     study = ps.study(FACTOR + "; x1 ~~ 0.6*x2", ONE_FACTOR, 1000, [None], 50, seed=1)
     assert study.summary().loc[0, "rejection"] > 0.9

@@ -72,7 +72,8 @@ class Procedure:
         usual = {options.se, options.test} <= {"standard", "none"} and problem.counts_as_sizes
         usual = usual and not problem.table.constraints
         ruled = self.plan.penalty is None or self.plan.penalty.compiled
-        return ruled and isinstance(problem.data, NormalData) and (self.level is None or usual)
+        normal = isinstance(problem.data, NormalData) and not options.std_ov
+        return ruled and normal and (self.level is None or usual)
 
     @cached_property
     def _rule(self) -> Rule:
@@ -119,8 +120,7 @@ class Procedure:
 
     def _pvalues(self, statistic: Array | float, df: float) -> Array:
         options = self.problem.options
-        uncalibrated = options.test == "standard" and options.discrepancy in ("ULS", "DWLS")
-        tested = df > 0 and options.test != "none" and not uncalibrated
+        tested = df > 0 and options.test != "none" and (options.calibrated or options.scaled)
         return chdtrc(df if tested else np.nan, np.maximum(statistic, 0.0))
 
     def _stack_rows(self, stack: Stack, thetas: Array) -> dict[str, Array]:

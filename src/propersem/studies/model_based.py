@@ -22,7 +22,7 @@ _ROUNDS, _AGREEMENT = 100, 1e-6
 def _implied(estimate: Estimate) -> tuple[Array, Array]:
     """Return the fitted means (G, p) and covariances (G, p, p), if data can have them."""
     problem, p = estimate.problem, estimate.problem.ram.n_observed
-    if isinstance(problem, PanelProblem) or any(row.op == "|" for row in problem.table.rows):
+    if isinstance(problem, PanelProblem) or problem.options.ordered:
         raise ModelError("Panels and ordinal items can be bootstrapped only with method='rows'.")
     effects, total = probes.structure(problem.ram, estimate.theta)
     cov = total[:, :p, :p]

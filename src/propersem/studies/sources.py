@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from propersem.data.from_rows import arrange, fill_blocks
+from propersem.data.from_rows import _recode, arrange, fill_blocks
 from propersem.data.sample import Sample, empty_blocks
 from propersem.errors import DataError
 from propersem.estimation.problem import Problem
@@ -67,7 +67,7 @@ class Source(ABC):
         table, like, options = self.problem.table, self.problem.sample, self.problem.options
         missing = np.isnan(columns)
         lost = missing.any(axis=0) if options.missing == "listwise" else missing.all(axis=0)
-        if options.missing == "ml" and options.fixed_x:
+        if options.missing != "ml.x" and options.fixed_x:
             lost |= missing[[name in table.covariates for name in like.names]].any(axis=0)
         groups = len(like.labels)
         try:
@@ -81,6 +81,8 @@ class Source(ABC):
                 None,
                 options,
             )
+            if options.std_ov:
+                _recode(rows, sizes, like.names, options)
             saturated = fill_blocks(rows, sizes, blocks, like.names, like.labels, options)
             sample = Sample(like.names, like.labels, sizes, blocks, rows, saturated)
             return Problem.of(table, sample, options)
@@ -194,8 +196,10 @@ class GeneratedRows(Source):
 
     def problems(self, replications: range) -> Iterator[Problem | str]:
         group = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        items = [name in self.problem.options.ordered for name in self.problem.sample.names]
         for r in replications:
             columns = self.generator.columns(self.rng(r), self.sizes)[self.used]
+            columns[items] -= 1  # a sample counts categories from 0
             if self.lost is not None:
                 columns[self.lost] = np.nan
             yield self.problem_of(columns, group)
@@ -210,7 +214,12 @@ def simulated_source(
 ) -> Source:
     """Return the cheapest source of samples of the generator's variables `used`."""
     options = problem.options
-    by_moments = {options.se, options.test} <= _NORMAL_THEORY and options.discrepancy != "WLS"
+    weighs_rows = options.discrepancy == "WLS" or (
+        options.discrepancy == "DWLS" and options.se != "robust.sem.nt"
+    )
+    by_moments = {options.se, options.test} <= _NORMAL_THEORY and not (
+        weighs_rows or options.std_ov
+    )
     if problem.sample.rows is not None and not (by_moments and generator.is_normal):
         return GeneratedRows(problem, seed, generator, used, sizes)
     root = generator.root[:, used]

@@ -28,7 +28,7 @@ class Truth(NamedTuple):
 def find_truth(population: Population, problem: Problem) -> Truth:
     """Return the truth, given the problem of a sample that has just the population's moments."""
     table = problem.table
-    scales = _scales(population, table)
+    scales = _scales(population, table, table.covariates if problem.options.fixed_x else ())
     named = _named_values(population, table, scales)
     theta = np.nan_to_num(named[problem.first_rows])
     found = solve_problem(problem, Plan(None))
@@ -70,7 +70,16 @@ def _ends(row: Row) -> tuple[str, str]:
     return (row.rhs, row.lhs) if row.op == "=~" else (row.lhs, row.rhs)
 
 
-def _scales(population: Population, table: ParameterTable) -> dict[tuple[int, str], float]:
+def _variances_given(population: Population, covariates: tuple[str, ...]) -> Array:
+    """Return the observed variables' variances (G, p) with the covariates held constant."""
+    cov, x = population.moments()[1], [population.observed.index(name) for name in covariates]
+    explained = cov[..., x] @ np.linalg.solve(cov[:, x][..., x], cov[:, x])
+    return np.diagonal(cov - explained, axis1=1, axis2=2)
+
+
+def _scales(
+    population: Population, table: ParameterTable, fixed: tuple[str, ...]
+) -> dict[tuple[int, str], float]:
     """Return what each variable of the population is multiplied by in the model, or NaN."""
     index = {name: i for i, name in enumerate(population.names)}
     groups = range(1, table.n_groups + 1)
@@ -78,7 +87,7 @@ def _scales(population: Population, table: ParameterTable) -> dict[tuple[int, st
     hidden = {*table.latent, *(row.lhs for row in table.rows if row.op == "|")}
     scales = {(g, name): 1.0 for g in groups for name in table.observed if name not in hidden}
     setters: dict[tuple[int, str], list[Row]] = {(g, f): [] for g in groups for f in hidden}
-    totals = np.diagonal(population.moments()[1], axis1=1, axis2=2)
+    totals = _variances_given(population, fixed)
     for row in table.rows:
         sets = (row.op, row.lhs == row.rhs) in (("=~", False), ("~~", True), ("~*~", True))
         if sets and row.slot == FIXED and row.value and (row.group, row.lhs) in setters:
