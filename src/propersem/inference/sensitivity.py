@@ -19,7 +19,7 @@ def alternatives(setup: Setup, estimate: Estimate) -> tuple[str, list[Estimate]]
         scaled = ({name: times * value for name, value in chosen.items()} for times in (0.5, 2.0))
         found = [solve(setup, Plan(replace(penalty, **hyper))) for hyper in scaled]
     else:
-        words = "each of the hypotheses that the penalty averages"
+        words = "each hypothesis that the penalty averages, and a weaker prior"
         start = HYPER + len(names)
         found = [replace(estimate, theta=row[start:].copy(), state=int(row[STATE])) for row in path]
     return words, [other for other in found if other.converged]

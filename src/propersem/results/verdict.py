@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from propersem.estimation.penalties import Plan
 from propersem.estimation.solve import Estimate, solve_problem
 from propersem.inference.causes import LEVEL, try_offences
-from propersem.inference.offences import find_offences
+from propersem.inference.fragility import find_fragilities
+from propersem.inference.offences import Offence, find_offences
 from propersem.kernels.arrays import FRAGILE, IMPROPER, NOT_CONVERGED
 from propersem.results.penalty_record import PenaltyRecord
 from propersem.results.report import Paragraph
@@ -19,13 +20,18 @@ def fault(estimate: Estimate) -> str:
     if estimate.state == NOT_CONVERGED:
         return "did not converge"
     if estimate.state == IMPROPER:
-        texts = [offence.text for offence in find_offences(estimate)]
-        if len(texts) > _MOST_OFFENCES:
-            texts[_MOST_OFFENCES:] = [f"and {len(texts) - _MOST_OFFENCES} more"]
-        return "is improper: " + ("; ".join(texts) or "an error variance is 0")
+        return f"is improper: {_listed(find_offences(estimate)) or 'an error variance is 0'}"
     if estimate.state == FRAGILE:
-        return "is proper only on paper: it lies at the edge of what is possible"
+        why = _listed(find_fragilities(estimate)) or "it lies at the edge of what is possible"
+        return f"is proper only on paper: {why}"
     return ""
+
+
+def _listed(offences: list[Offence]) -> str:
+    texts = [offence.text for offence in offences]
+    if len(texts) > _MOST_OFFENCES:
+        texts[_MOST_OFFENCES:] = [f"and {len(texts) - _MOST_OFFENCES} more"]
+    return "; ".join(texts)
 
 
 def alarm(estimate: Estimate) -> str:
@@ -85,7 +91,8 @@ def verdict(estimate: Estimate) -> list[Paragraph]:
     """Return the verdict on a fit."""
     paragraphs = []
     if estimate.plain is not None:
-        paragraphs.append(Paragraph(f"The plain fit {fault(estimate.plain)}.", alert=True))
+        text = f"The plain fit {fault(estimate.plain)}. penalty=None gives that fit."
+        paragraphs.append(Paragraph(text, alert=True))
     if estimate.penalty is not None:
         paragraphs.append(Paragraph(penalty_sentence(estimate)))
     if not estimate.proper:
