@@ -22,6 +22,8 @@ from propersem.kernels.arrays import LOADING, REGRESSION, Array
 from propersem.kernels.deviance import scales_of
 
 _COLLINEAR = 0.25  # the least eigenvalue of sources' correlations at which shares are of use
+_BEND, _MARKER_BEND = 0.4, 0.15  # of the cubics that shorten the long tails of shares
+_NECK = 0.05  # the SD of a factor, in natural units, below which priors pinch its paths
 
 
 class Coordinates:
@@ -78,63 +80,68 @@ class Coordinates:
 
     def _variances_and_paths(self, g: int, graph: Graph) -> None:
         """Split each variable's SD among its sources and its error, from the indicators up."""
-        recorder, p = self.recorder, self.problem.ram.n_observed
-        shares = {
-            i: self._shares(g, graph, i) for i in graph.order if self._mine(graph.variance.get(i))
-        }
-        start_sd, parts = np.sqrt(self.scales[g]), {}
-        for i in (i for i in graph.order if i in shares):
+        recorder, p, units = self.recorder, self.problem.ram.n_observed, np.sqrt(self.scales[g])
+        own = [i for i in graph.order if self._mine(graph.variance.get(i))]
+        shares = {i: self._shares(g, graph, i) for i in own}
+        start_sd, parts = units.copy(), {}
+        for i in own:
+            paths = [self.start[c.slot] if c.slot >= 0 else abs(c.value) for c in shares[i]]
             error = math.sqrt(self.start[graph.variance[i].slot])
-            parts[i] = [
-                (self.start[c.slot] if c.slot >= 0 else abs(c.value)) * start_sd[c.col]
-                for c in shares[i]
-            ] + [error]
+            parts[i] = [*(paths * start_sd[[cell.col for cell in shares[i]]]), error]
+            start_sd[i] = math.hypot(*parts[i]) if i >= p else units[i]
+        sd: dict[int, Term] = {}  # of the latent variables
+        taken: dict[int, Term] = {}  # each path times its source's SD
+        for i in reversed(own):
+            left = sd[i] if i in sd else self._positive(math.hypot(*parts[i]), units[i])
             if i >= p:
-                start_sd[i] = math.hypot(*parts[i])
-        sd: dict[int, Term] = {}
-        taken: dict[int, Term] = {}
-        for i in (i for i in reversed(graph.order) if i in shares):
-            if i not in sd:
-                unit = math.sqrt(self.scales[g, i])
-                log_sd = recorder.free(math.log(math.hypot(*parts[i]) / unit))
-                recorder.score(log_sd)
-                sd[i] = unit * log_sd.exp()
-            left = sd[i]
+                sd[i] = left
             for at, cell in enumerate(shares[i]):
-                ratio = parts[i][at] / math.hypot(*parts[i][at + 1 :])
-                share, left = self._split(left, ratio, cell.slot < 0)
+                ratio, j = parts[i][at] / math.hypot(*parts[i][at + 1 :]), cell.col
                 if cell.slot < 0:
-                    sd[cell.col] = share / abs(cell.value)
+                    share, left = self._split_positive(left, ratio)
+                    sd[j] = share / abs(cell.value)
                 else:
-                    taken[cell.slot] = share
+                    pinch = _NECK * units[j] / sd[j] if j in sd else recorder.term(0.0)
+                    taken[cell.slot], left = self._split(left, ratio, (1 + pinch * pinch).sqrt())
             recorder.score(left.log())
             self.theta[graph.variance[i].slot] = left * left
         for cell in (cell for i in graph.order for cell in graph.into[i] if self._mine(cell)):
-            source = (
-                sd[cell.col]
-                if cell.col >= p and cell.col in sd
-                else recorder.term(start_sd[cell.col])
-            )
+            source = sd.get(cell.col) or recorder.term(start_sd[cell.col])
             if cell.slot not in taken:
-                unit = math.sqrt(self.scales[g, cell.row])
-                taken[cell.slot] = unit * recorder.free(
-                    self.start[cell.slot] * start_sd[cell.col] / unit
-                )
+                start = self.start[cell.slot] * source.value
+                taken[cell.slot] = plain_value(recorder, start, units[cell.row], False)
             recorder.score(-source.log())
             self.theta[cell.slot] = taken[cell.slot] / source
 
-    def _split(self, whole: Term, ratio: float, positive: bool) -> tuple[Term, Term]:
-        """Return two new terms, at first in this ratio, whose squares add up to that of `whole`."""
-        if positive:
-            u = self.recorder.free(math.log(ratio))
-            tangent = u.exp()
-            secant = (1 + tangent * tangent).sqrt()
-            self.recorder.score(u - secant.log())
-        else:
-            up = self.recorder.free(math.asinh(ratio)).exp()
-            tangent, secant = (up - 1 / up) / 2, (up + 1 / up) / 2
+    def _positive(self, start: float, unit: float) -> Term:
+        log = self.recorder.free(math.log(start / unit))
+        self.recorder.score(log)
+        return unit * log.exp()
+
+    def _bent(self, start: float, bend: float) -> Term:
+        """Return u + bend * u³ for a new coordinate u."""
+        a = math.sqrt(3 * bend)
+        u = self.recorder.free(2 / a * math.sinh(math.asinh(1.5 * a * start) / 3))
+        square = u * u
+        self.recorder.score((1 + 3 * bend * square).log())
+        return (1 + bend * square) * u
+
+    def _split(self, whole: Term, ratio: float, stretch: Term) -> tuple[Term, Term]:
+        """Return `whole` times tanh z and sech z, at first in this ratio.
+
+        The coordinate follows z * stretch. The Jacobian is that of both terms, by it and `whole`.
+        """
+        up = (self._bent(math.asinh(ratio) * stretch.value, _BEND) / stretch).exp()
+        rest = whole / ((up + 1 / up) / 2)
+        self.recorder.score(rest.log() - stretch.log())
+        return rest * ((up - 1 / up) / 2), rest
+
+    def _split_positive(self, whole: Term, ratio: float) -> tuple[Term, Term]:
+        """Do the same for a first term that must be positive, by the logarithm of the ratio."""
+        tangent = self._bent(math.log(ratio), _MARKER_BEND).exp()
+        secant = (1 + tangent * tangent).sqrt()
         rest = whole / secant
-        self.recorder.score(rest.log())
+        self.recorder.score(rest.log() + tangent.log() - secant.log())
         return rest * tangent, rest
 
     def _covariances(self, g: int, graph: Graph) -> None:
@@ -155,17 +162,7 @@ class Coordinates:
                 cell = graph.covariances[i].get(j)
                 through = sum((row[t] * other[t] for t in row if t in other), recorder.term(0.0))
                 if cell is not None and self._mine(cell):
-                    wanted = self.start[cell.slot] / (sd[i].value * sd[j].value) - through.value
-                    partial = np.clip(
-                        np.nan_to_num(wanted / (other[j].value * left.value)), -0.99, 0.99
-                    )
-                    row[j], rest = self._split(left, partial / math.sqrt(1 - partial**2), False)
-                    # The row's length is no coordinate, which takes a further rest / left.
-                    for term in (rest, other[j], sd[i], sd[j]):
-                        recorder.score(term.log())
-                    recorder.score(-left.log())
-                    left = rest
-                    theta[cell.slot] = (through + row[j] * other[j]) * (sd[i] * sd[j])
+                    row[j], left = self._correlate(cell, sd[i] * sd[j], through, other[j], left)
                 elif cell is not None or through.parts or through.shift:
                     given = 0.0 if cell is None else cell.of(theta) / (sd[i] * sd[j])
                     row[j] = (given - through) / other[j]
@@ -176,6 +173,18 @@ class Coordinates:
                 theta[cell.slot] = plain_value(
                     recorder, self.start[cell.slot], self.problem.unit[cell.slot], False
                 )
+
+    def _correlate(
+        self, cell: Cell, sds: Term, through: Term, pivot: Term, left: Term
+    ) -> tuple[Term, Term]:
+        """Define a covariance by a partial correlation; return its entry, and what is then left."""
+        partial = (self.start[cell.slot] / sds.value - through.value) / (pivot.value * left.value)
+        partial = np.clip(np.nan_to_num(partial), -0.999, 0.999)
+        entry, rest = self._split(left, partial / math.sqrt(1 - partial**2), self.recorder.term(1))
+        # The row's length is no coordinate, which makes for a further rest / left.
+        self.recorder.score(rest.log() - left.log() + pivot.log() + sds.log())
+        self.theta[cell.slot] = (through + entry * pivot) * sds
+        return entry, rest
 
     def orient(self, pinned: Collection[int]) -> None:
         """Keep each factor pointing the way it starts, unless priors on the `pinned` slots do.

@@ -71,11 +71,12 @@ class Graph:
         self.rank = {i: at for at, i in enumerate(self.order)}
 
     def _sorted(self, n_variables: int) -> list[int]:
-        """Put each variable after those that lead to it, as far as loops allow."""
+        """Put each variable after those that lead to it, as far as loops allow; markers last."""
         waiting = {i: {cell.col for cell in self.into[i]} for i in range(n_variables)}
         order: list[int] = []
         while waiting:
             ready = [i for i, sources in waiting.items() if waiting.keys().isdisjoint(sources)]
+            ready.sort(key=lambda i: any(cell.slot < 0 for cell in self.into[i]))
             for i in ready or [max(waiting)]:
                 order.append(i)
                 del waiting[i]

@@ -84,7 +84,6 @@ def adapted(root: Array, points: Array, forces: Array) -> Array:
     )
     factor = np.linalg.cholesky(spread)
     values, vectors = np.linalg.eigh(factor.T @ steepness @ factor)
-    return root @ factor @ (vectors * values**-POWER)
+    return root @ factor @ (vectors * values**-0.25)
 
 
-POWER = 0.25

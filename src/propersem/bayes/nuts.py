@@ -10,15 +10,16 @@ from propersem.bayes.chains import Crew, Schedule, check_count, crew_for
 from propersem.bayes.metric import adapted, find_mode, scattered
 from propersem.bayes.target import Model
 from propersem.errors import ModelError
+from propersem.inference.mixing import mixes_slowly
 from propersem.kernels import nuts
 from propersem.kernels.arrays import Array
 from propersem.kernels.density import survey
 from propersem.results.posterior_run import Run
 
-MOST_THIN = 16  # when it is chosen from the draws
+_MOST_THIN = 16  # when it is chosen from the draws
 _WINDOWS = (0.15, 0.4, 0.8)  # the shares of the warm-up after which the metric is renewed
 _ACCEPT, _CAUTIOUS = 0.85, 0.95
-_SLOW = 3.0  # an autocorrelation time above which R-hat may pass 1.01 by chance
+_RETRIES = 2
 _HOPELESS = 100.0  # the fall in log density at which a marker's sign is not worth proposing
 
 
@@ -80,21 +81,15 @@ class Chains:
             self.run(count - done, accept)
 
 
-def _slowest(thetas: Array) -> float:
-    """Return the longest autocorrelation time of the parameters and of their distances from the middle.
-
-    It comes from the means of batches of the lower and the upper half, and of the tails.
-    """
-    chains, draws, k = thetas.shape
-    width = math.isqrt(draws)
-    low, middle, high = np.quantile(
-        thetas[:, :: max(1, draws // 200)], [0.15, 0.5, 0.85], axis=(0, 1)
-    )
-    thetas = thetas[:, : draws // width * width]
-    marks = np.concatenate([thetas > middle, (thetas < low) | (thetas > high)], axis=2)
-    means = marks.reshape(-1, width, 2 * k).mean(axis=1)
-    share = means.mean(axis=0)
-    return float((width * means.var(axis=0) / np.maximum(share * (1 - share), 1e-9)).max())
+def _draw(chains: Chains, count: int, thin: int, careful: bool) -> Trace:
+    """Make the draws. If careful, make them again with smaller steps while any diverges."""
+    trace = chains.run(count, thin=thin)
+    for _ in range(_RETRIES if careful else 0):
+        if trace.stats[..., nuts.DIVERGENT].any():
+            chains.crew.expect(count)
+            chains.log_step -= 0.5
+            trace = chains.run(count, thin=thin)
+    return trace
 
 
 def sample_nuts(
@@ -112,8 +107,8 @@ def sample_nuts(
     with crew_for(schedule) as crew:
         chains = Chains(model, schedule, crew)
         chains.warm_up(schedule.warmup, target_accept and float(target_accept))
-        *_, thetas, stats = chains.run(schedule.draws, thin=every)
-        while thin is None and every < MOST_THIN and _slowest(thetas) > _SLOW:
+        *_, thetas, stats = _draw(chains, schedule.draws, every, target_accept is None)
+        while thin is None and every < _MOST_THIN and mixes_slowly(thetas):
             crew.expect(schedule.draws)
             more = chains.run(schedule.draws, thin=every)
             thetas = np.concatenate([thetas, more.thetas], axis=1)[:, 1::2].copy()

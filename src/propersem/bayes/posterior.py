@@ -4,13 +4,14 @@ from typing import Any
 
 from propersem.bayes import gibbs
 from propersem.bayes.chains import Schedule
-from propersem.bayes.nuts import MOST_THIN, sample_nuts
+from propersem.bayes.nuts import sample_nuts
 from propersem.bayes.target import prepare
 from propersem.bayes.wiggle import KINDS, wiggle_names
 from propersem.errors import ModelError, listing, warn
 from propersem.estimation.penalties import resolve_penalty
 from propersem.estimation.problem import Problem
 from propersem.estimation.setup import set_up
+from propersem.inference.mixing import mixes_slowly
 from propersem.kernels.arrays import NormalData
 from propersem.kernels.panel import PanelData
 from propersem.model.options import choice
@@ -74,8 +75,7 @@ def posterior(
         ready = prepare(problem, priors, wiggle, own.get("wiggle_sd"))
         thetas, run = sample_nuts(ready, schedule, own.get("target_accept"), own.get("thin"))
         found = Posterior(ready.problem, thetas, run)
-    # Chains that stopped short of the most thinning have mixed, and need no R-hat yet.
-    doubtful = found.run.thin == MOST_THIN or "thin" in own
+    doubtful = mixes_slowly(found.thetas)  # R-hat itself waits until it is needed
     for text in found.alerts if doubtful else mishaps(found.run, found.thetas.shape):
         warn(text)
     return found

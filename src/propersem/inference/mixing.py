@@ -1,5 +1,7 @@
 """Summaries of draws, with R-hat and effective sample sizes from ArviZ."""
 
+import math
+
 import numpy as np
 
 from propersem.inference.estimates import check_level
@@ -19,6 +21,24 @@ def mixing_columns(values: Array) -> dict[str, Array]:
     if varies.any():
         rhat[varies], ess[varies] = array_stats.rhat(chains), array_stats.ess(chains)
     return {"rhat": rhat, "ess_bulk": ess}
+
+
+def mixes_slowly(thetas: Array) -> bool:
+    """Whether chains (chains, draws, k) are so autocorrelated that R-hat could pass 1.01.
+
+    This costs far less than R-hat. It estimates the autocorrelation time of lying above the median,
+    and of lying in the tails, from the means of short batches and of half chains.
+    """
+    draws = thetas.shape[1]
+    some = thetas[:, :: max(1, draws // 200)]
+    low, middle, high = np.quantile(some, [0.15, 0.5, 0.85], axis=(0, 1))
+    marks = np.concatenate([thetas > middle, (thetas < low) | (thetas > high)], axis=2)
+    for width, most in ((math.isqrt(draws), 3.0), (draws // 2, 7.0)):
+        means = marks[:, : draws // width * width].reshape(-1, width, marks.shape[2]).mean(axis=1)
+        share = means.mean(axis=0)
+        if (width * means.var(axis=0, ddof=1) > most * share * (1 - share)).any():
+            return True
+    return False
 
 
 def draw_columns(values: Array, level: float) -> dict[str, Array]:

@@ -33,7 +33,7 @@ class Tape(NamedTuple):
 def play(tape: Tape, point: Array, values: Array, slopes: Array) -> tuple[float, bool]:
     """Fill in the values and each step's two slopes. Return the log prior.
 
-    Also return whether the point is allowed, which it is unless a square root's argument is negative.
+    Also return whether the point is allowed, as it is unless a square root's argument is negative.
     """
     first, allowed = len(point) + 1, True
     for j in range(len(point)):
