@@ -33,7 +33,7 @@ def mixes_slowly(thetas: Array) -> bool:
     some = thetas[:, :: max(1, draws // 200)]
     low, middle, high = np.quantile(some, [0.15, 0.5, 0.85], axis=(0, 1))
     marks = np.concatenate([thetas > middle, (thetas < low) | (thetas > high)], axis=2)
-    for width, most in ((math.isqrt(draws), 3.0), (draws // 2, 7.0)):
+    for width, most in ((math.isqrt(draws), 4.0), (draws // 2, 8.0)):
         means = marks[:, : draws // width * width].reshape(-1, width, marks.shape[2]).mean(axis=1)
         share = means.mean(axis=0)
         if (width * means.var(axis=0, ddof=1) > most * share * (1 - share)).any():

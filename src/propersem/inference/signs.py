@@ -78,8 +78,8 @@ def align(problem: Problem, thetas: Array, reference: Array) -> Array:
     for reflection in reflections(problem):
         slots = problem.ram.cells["slot"][reflection.paths]
         slots = slots[slots >= 0]
-        # Loadings that are all 0 in the reference point the positive way.
-        weights = (reference / problem.unit + 1e-3) / problem.unit
+        # Loadings that are all near 0 in the reference point the positive way.
+        weights = (reference / problem.unit + 0.02) / problem.unit
         backwards = aligned[:, slots] @ weights[slots] < 0
         aligned[np.ix_(backwards, reflection.slots)] *= -1
     return aligned
