@@ -48,7 +48,9 @@ def measure() -> Iterator[Result]:
             ours = _per_effective_draw(_MODEL, data[:n], 7, priors=priors)
             job = f"NUTS, an effective draw, {n} rows, {priors} priors"
             yield Result(job, ours, "blavaan, by the yardstick", theirs, target)
-    yield Result("NUTS, an effective draw, 25 indicators", _per_effective_draw(*factor_model(5, 5, 500), 1))
+    yield Result(
+        "NUTS, an effective draw, 25 indicators", _per_effective_draw(*factor_model(5, 5, 500), 1)
+    )
     with tempfile.TemporaryDirectory() as folder:
         model, scores = Path(folder, "model.lav"), Path(folder, "scores.csv")
         model.write_text(_MODEL, encoding="utf-8")

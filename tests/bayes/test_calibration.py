@@ -29,7 +29,9 @@ def test_the_reference_posteriors(name):
         values = draws[f"{row['lhs']} {row['op']} {row['rhs']}"].to_numpy().reshape(4, -1)
         assert abs(values.mean() - row["mean"]) < 0.1 * row["sd"]
         for key, share in (("q025", 0.025), ("q50", 0.5), ("q975", 0.975)):
-            error = np.hypot(array_stats.mcse(values, method="quantile", prob=share), row[f"mcse_{key}"])
+            error = np.hypot(
+                array_stats.mcse(values, method="quantile", prob=share), row[f"mcse_{key}"]
+            )
             assert abs(np.quantile(values, share) - row[key]) < 3.5 * error  # of 63 comparisons
     if name == "hs_first50":
         flipped = (draws[["speed =~ x8", "speed =~ x9"]] < 0).all(axis=1)
@@ -44,7 +46,11 @@ def factor_pair(rng):
 
 
 def small_cfa(rng):
-    loadings, errors, (cov, entries) = rng.normal(0, 1, 4), rng.gamma(2, 1 / 2, 6) ** 2, factor_pair(rng)
+    loadings, errors, (cov, entries) = (
+        rng.normal(0, 1, 4),
+        rng.gamma(2, 1 / 2, 6) ** 2,
+        factor_pair(rng),
+    )
     pattern = np.kron(np.eye(2), np.ones((3, 1))) * np.insert(loadings, [0, 2], 1)[:, None]
     rows = rng.multivariate_normal(np.zeros(6), pattern @ cov @ pattern.T + np.diag(errors), 30)
     # The Wishart likelihood is that of the covariances when the means are unknown.
@@ -53,7 +59,11 @@ def small_cfa(rng):
 
 
 def small_growth(rng):
-    means, errors, (cov, entries) = rng.normal(0, 2, 2), rng.gamma(2, 1 / 2, 4) ** 2, factor_pair(rng)
+    means, errors, (cov, entries) = (
+        rng.normal(0, 2, 2),
+        rng.gamma(2, 1 / 2, 4) ** 2,
+        factor_pair(rng),
+    )
     pattern = np.column_stack([np.ones(4), np.arange(4)])
     rows = rng.multivariate_normal(pattern @ means, pattern @ cov @ pattern.T + np.diag(errors), 25)
     rows[:5, 3] = np.nan
@@ -69,9 +79,20 @@ def calibration(design, replications):
         options, priors, rows, truth = design(rng)
         priors |= {"residuals": "gamma(2, 2)[sd]", "lv.variances": "gamma(4, 4)[sd]"}
         data = pd.DataFrame(rows).add_prefix("y")
-        found = ps.posterior(data=data, priors=priors, chains=1, warmup=200, draws=RANKS - 1, thin=5, seed=seed, **options)
+        found = ps.posterior(
+            data=data,
+            priors=priors,
+            chains=1,
+            warmup=200,
+            draws=RANKS - 1,
+            thin=5,
+            seed=seed,
+            **options,
+        )
         ranks.append((found.draws.to_numpy() < truth).sum(axis=0))
-    return np.array([stats.chisquare(np.bincount(r // 10, minlength=10)).pvalue for r in np.transpose(ranks)])
+    return np.array(
+        [stats.chisquare(np.bincount(r // 10, minlength=10)).pvalue for r in np.transpose(ranks)]
+    )
 
 
 @pytest.mark.parametrize("design", [small_cfa, small_growth])

@@ -9,7 +9,11 @@ import propersem as ps
 NAMES = ["V1", "V2", "V3"]
 TOY = "f =~ l*V1 + l*V2 + l*V3\nV1 ~~ psi*V1\nV2 ~~ psi*V2\nV3 ~~ psi*V3"
 TOY_COV = pd.DataFrame(
-    [[11.920997, 1.862220, 1.130348], [1.862220, 9.359444, 0.947380], [1.130348, 0.947380, 8.993507]],
+    [
+        [11.920997, 1.862220, 1.130348],
+        [1.862220, 9.359444, 0.947380],
+        [1.130348, 0.947380, 8.993507],
+    ],
     NAMES,
     NAMES,
 )
@@ -21,7 +25,9 @@ def gibbs(model, data=None, **options):
 
 
 def toy(cov=TOY_COV, n=200, **options):
-    return gibbs(TOY, sample_cov=cov, sample_nobs=n, sample_cov_rescale=False, std_lv=True, **options)
+    return gibbs(
+        TOY, sample_cov=cov, sample_nobs=n, sample_cov_rescale=False, std_lv=True, **options
+    )
 
 
 def assert_mean(draws, expected):
@@ -61,9 +67,14 @@ def test_a_prior_on_the_means_is_weighed_by_its_precision():
 
 
 def test_missing_cells_and_groups_agree_with_fiml():
-    data = SCORES.assign(x2=SCORES.x2.mask(SCORES.x1 > 5.5), x3=SCORES.x3.mask(SCORES.index % 4 == 0))
+    data = SCORES.assign(
+        x2=SCORES.x2.mask(SCORES.x1 > 5.5), x3=SCORES.x3.mask(SCORES.index % 4 == 0)
+    )
     options = {"missing": "ml", "group": "school"}
-    found, fit = gibbs(SATURATED, data, **options).estimates(), ps.sem(SATURATED, data, **options).estimates()
+    found, fit = (
+        gibbs(SATURATED, data, **options).estimates(),
+        ps.sem(SATURATED, data, **options).estimates(),
+    )
     assert (abs(found.est - fit.est) < 0.25 * fit.se).all()
     np.testing.assert_allclose(found.se, fit.se, rtol=0.12)
 

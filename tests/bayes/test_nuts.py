@@ -12,13 +12,16 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*diverged")
 
 ONE_FACTOR = "f =~ x4 + a*x5 + b*x6 + c*x1"
 CROSS = "\n".join(
-    f"{factor} =~ " + " + ".join(f'prior("normal(0, 0.1)")*x{i}' for i in range(1, 10) if (i - 1) // 3 != f)
+    f"{factor} =~ "
+    + " + ".join(f'prior("normal(0, 0.1)")*x{i}' for i in range(1, 10) if (i - 1) // 3 != f)
     for f, factor in enumerate(["visual", "textual", "speed"])
 )
 
 
 def nuts(model, data=SCORES, **options):
-    return ps.posterior(model, data, **{"seed": 1, "chains": 2, "warmup": 200, "draws": 500} | options)
+    return ps.posterior(
+        model, data, **{"seed": 1, "chains": 2, "warmup": 200, "draws": 500} | options
+    )
 
 
 def assert_near_fit(found, fit, within=0.35, rtol=0.25):
@@ -53,9 +56,14 @@ def test_one_seed_gives_the_same_draws_for_any_workers():
 
 
 def test_the_default_priors_are_free_of_units():
-    moved = SCORES.assign(x1=SCORES.x1 * -1000, x5=SCORES.x5 + 1e6, x7=SCORES.x7 / 1e4, ageyr=SCORES.ageyr + 2000)
+    moved = SCORES.assign(
+        x1=SCORES.x1 * -1000, x5=SCORES.x5 + 1e6, x7=SCORES.x7 / 1e4, ageyr=SCORES.ageyr + 2000
+    )
     model = f"{MODEL}\nspeed ~ ageyr"
-    one, two = (nuts(model, data, meanstructure=True).estimates(standardised=True) for data in (SCORES, moved))
+    one, two = (
+        nuts(model, data, meanstructure=True).estimates(standardised=True)
+        for data in (SCORES, moved)
+    )
     rows = (one.op != "~1") & (one.se > 0)
     assert (abs(abs(one.est) - abs(two.est)) < 0.25 * one.se)[rows].all()
     assert two.ess_bulk.min() > 300
@@ -90,10 +98,12 @@ def test_a_linear_equality_holds_in_every_draw():
     assert_near_fit(found, ps.cfa(model, SCORES))
 
 
-@pytest.mark.parametrize("constraint", ["a < b + 0.15", "c > 0.45", "a * b < 1"])
+@pytest.mark.parametrize("constraint", ["a < b + 0.15", "c > 0.5", "a * b < 1"])
 def test_an_inequality_cuts_the_free_posterior(constraint):
     free, bound = (
-        nuts(model, priors="blavaan", draws=draws).draws.set_axis(list("abc123456")[:8], axis=1).filter(list("abc"))
+        nuts(model, priors="blavaan", draws=draws)
+        .draws.set_axis(list("abc12345"), axis=1)
+        .filter(list("abc"))
         for model, draws in ((ONE_FACTOR, 5000), (f"{ONE_FACTOR}\n{constraint}", 1000))
     )
     cut = free.query(constraint)
@@ -129,7 +139,18 @@ def test_hiroses_prior_has_the_scale_of_the_penalised_fit():
 def test_signs_agree_across_chains_and_groups():
     found = nuts(MODEL, std_lv=True, group="school", group_equal=["loadings"], chains=4, draws=250)
     assert (found.draws.filter(like="=~") > 0).all(axis=None)
-    assert (found.draws.filter(like="visual ~~ textual").groupby("chain").mean() > 0.2).all(axis=None)
+    assert (found.draws.filter(like="visual ~~ textual").groupby("chain").mean() > 0.2).all(
+        axis=None
+    )
+
+
+@pytest.mark.parametrize("sampler", ["nuts", "gibbs"])
+def test_signs_agree_across_groups_that_share_nothing(sampler):
+    data = SCORES.assign(x2=SCORES.x2.where(SCORES.school == "Pasteur", -SCORES.x2))
+    found = nuts(
+        "f =~ x2 + x4 + x5 + x6", data, std_lv=True, group="school", sampler=sampler, draws=100
+    )
+    assert (found.draws.filter(like="=~ x5") > 0).all(axis=None)
 
 
 def test_a_weak_factor_keeps_its_sign_and_a_prior_can_choose_it():
@@ -152,7 +173,9 @@ def test_small_variance_priors_identify_all_cross_loadings():
 
 def test_approximate_invariance_lies_between_equal_and_free():
     def gap(**options):
-        found = nuts("f =~ x1 + x2 + x3", group="school", wiggle=["loadings", "intercepts"], **options)
+        found = nuts(
+            "f =~ x1 + x2 + x3", group="school", wiggle=["loadings", "intercepts"], **options
+        )
         return found.draws["x3 ~1 (group 2)"] - found.draws["x3 ~1 (group 1)"]
 
     assert gap(wiggle_sd=0.001).std() == pytest.approx(0.001, rel=0.15)

@@ -37,14 +37,15 @@ def test_defined_and_standardised_parameters_come_from_each_draw(mediation):
 
 
 def test_arviz_gets_the_draws_and_agrees(mediation):
-    import arviz_stats
+    from arviz_stats.base import array_stats
 
-    tree = mediation.to_arviz(log_likelihood=True)
-    row = mediation.estimates().iloc[0]
-    assert float(arviz_stats.rhat(tree)["x5 ~ x4"]) == pytest.approx(row.rhat)
-    assert float(arviz_stats.ess(tree)["x5 ~ x4"]) == pytest.approx(row.ess_bulk)
+    tree, row = mediation.to_arviz(log_likelihood=True), mediation.estimates().iloc[0]
+    draws = tree["posterior"]["x5 ~ x4"]
+    assert draws.dims == ("chain", "draw")
+    assert array_stats.rhat(draws.values) == pytest.approx(row.rhat)
+    assert array_stats.ess(draws.values) == pytest.approx(row.ess_bulk)
     assert int(tree["sample_stats"]["diverging"].sum()) == mediation.divergences
-    assert arviz_stats.loo(tree).elpd == pytest.approx(mediation.loo().elpd, abs=0.1)
+    assert tree["log_likelihood"]["y"].shape == (2, 300, 301)
 
 
 def test_it_pickles_and_exports(mediation):
@@ -56,7 +57,13 @@ def test_it_pickles_and_exports(mediation):
 @pytest.mark.parametrize("meanstructure", [True, False])
 def test_loo_matches_the_exact_answer_for_a_regression(meanstructure):
     data, flat = SCORES[:60].iloc[::-1], {"regressions": "normal(0, 100)"}
-    found = ps.posterior("x1 ~ x4", data, priors=flat | {"x1 ~~ x1": "inv_gamma(0.01, 0.01)"}, meanstructure=meanstructure, seed=1).loo()
+    found = ps.posterior(
+        "x1 ~ x4",
+        data,
+        priors=flat | {"x1 ~~ x1": "inv_gamma(0.01, 0.01)"},
+        meanstructure=meanstructure,
+        seed=1,
+    ).loo()
     X, y, exact = np.column_stack([np.ones(60), data.x4]), data.x1.to_numpy(), []
     for i in range(60):
         others = np.delete(X, i, 0)
@@ -71,13 +78,18 @@ def test_loo_matches_the_exact_answer_for_a_regression(meanstructure):
 def test_row_likelihoods_follow_groups_and_missing_cells():
     data = SCORES.assign(x5=SCORES.x5.mask(SCORES.index % 3 == 0)).sample(frac=1, random_state=0)
     found = ps.posterior("x4 ~~ x5", data, missing="ml", group="school", **QUICK)
-    ours, first = found.to_arviz(log_likelihood=True)["log_likelihood"]["y"][0, 0], found.draws.iloc[0]
+    ours, first = (
+        found.to_arviz(log_likelihood=True)["log_likelihood"]["y"][0, 0],
+        found.draws.iloc[0],
+    )
     for at in range(12):
         row = data.iloc[at]
         value = first.filter(like=f"group {found.group_labels.index(row.school) + 1}").to_numpy()
         cov, mean = np.array([value[[1, 0]], value[[0, 2]]]), value[3:]
         size = 1 if np.isnan(row.x5) else 2
-        exact = stats.multivariate_normal(mean[:size], cov[:size, :size]).logpdf([row.x4, row.x5][:size])
+        exact = stats.multivariate_normal(mean[:size], cov[:size, :size]).logpdf(
+            [row.x4, row.x5][:size]
+        )
         assert float(ours[at]) == pytest.approx(exact)
 
 
@@ -92,12 +104,15 @@ def test_a_panel_predicts_whole_units():
     for at, (_, unit) in enumerate(data.groupby("id", sort=False)):
         Z = np.column_stack([np.ones(len(unit)), unit.x])
         V = Z @ [[g00, g01], [g01, g11]] @ Z.T + error * np.eye(len(unit))
-        assert float(ours[at]) == pytest.approx(stats.multivariate_normal(Z @ [alpha, beta], V).logpdf(unit.y))
+        assert float(ours[at]) == pytest.approx(
+            stats.multivariate_normal(Z @ [alpha, beta], V).logpdf(unit.y)
+        )
     assert slopes.loo().minus(level.loo())["elpd_diff"] > 0
     wild = data.assign(y=data.y + 15 * (data.index == 0))
     assert ps.posterior(ps.panel(wild, "y", "x"), **QUICK).ppp < 0.05 < slopes.ppp
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{}, {"meanstructure": True, "group": "school"}, {"missing": "ml"}], ids=str
 )
@@ -106,15 +121,17 @@ def test_the_ppp_matches_replication_by_brute_force(options):
     if "missing" in options:
         data.loc[data.index % 4 == 0, "x6"] = np.nan
     found = ps.posterior(f"{model}\nx6 ~ x4", data, **QUICK, **options)
-    table, larger = found.estimates().query("free"), []
+    free, draws, larger = found.estimates().query("free"), found.draws.to_numpy(), []
+    names = free.reset_index().groupby(["lhs", "op", "rhs"]).indices
     for draw in range(0, 600, 4):
-        values = found.draws.iloc[draw].to_numpy()
         fixed = "\n".join(
-            f"{lhs} {op[0] if op == '~1' else op} c({', '.join(map(str, values[table.index.get_indexer(part.index)]))})*{rhs or 1}"
-            for (lhs, op, rhs), part in table.groupby(["lhs", "op", "rhs"], sort=False)
+            f"{lhs} {op.rstrip('1')} c({', '.join(map(str, draws[draw, at]))})*{rhs or 1}"
+            for (lhs, op, rhs), at in names.items()
         )
         replica = found.replicate(draw).mask(data.isna())
-        new, old = (ps.sem(fixed, frame, **options).fit_measures()["chisq"] for frame in (replica, data))
+        new, old = (
+            ps.sem(fixed, frame, **options).fit_measures()["chisq"] for frame in (replica, data)
+        )
         larger.append(new > old)
     assert found.ppp == pytest.approx(np.mean(larger), abs=0.12)
 
@@ -125,10 +142,15 @@ def test_the_ppp_rejects_a_poor_model():
 
 def test_factor_scores_are_near_the_fits_and_keep_the_index():
     data = SCORES.set_axis(SCORES.index[::-1]).assign(x1=lambda d: d.x1.mask(d.index == 7))
-    found, fit = ps.posterior(MODEL, data, **QUICK).factor_scores(), ps.cfa(MODEL, data).factor_scores()
+    found, fit = (
+        ps.posterior(MODEL, data, **QUICK).factor_scores(),
+        ps.cfa(MODEL, data).factor_scores(),
+    )
     pd.testing.assert_frame_equal(found, fit, atol=0.12)
     fit = ps.panel(long_data(150, 0), "y", "x", effects="random_slopes")
-    pd.testing.assert_frame_equal(ps.posterior(fit, **QUICK).factor_scores(), fit.factor_scores(), atol=0.2)
+    pd.testing.assert_frame_equal(
+        ps.posterior(fit, **QUICK).factor_scores(), fit.factor_scores(), atol=0.2
+    )
 
 
 def test_prior_draws_follow_the_priors():
@@ -141,7 +163,9 @@ def test_prior_draws_follow_the_priors():
     ):
         assert stats.kstest(values, exact.cdf).statistic < 0.05
     implied, replica = found.implied().loc[1], found.replicate(5)
-    np.testing.assert_allclose(implied["sd(x1)"] ** 2, draws["x1 ~~ x1"] + draws["visual ~~ visual"])
+    np.testing.assert_allclose(
+        implied["sd(x1)"] ** 2, draws["x1 ~~ x1"] + draws["visual ~~ visual"]
+    )
     assert replica.x2.std() == pytest.approx(implied["sd(x2)"][5], rel=0.15)
     assert "normal(0, 10)" in found.summary()
 

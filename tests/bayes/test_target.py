@@ -46,11 +46,16 @@ CASES = {
     "a cycle of covariances": (f"{MODEL}\nx1 ~~ x4 + x9\nx7 ~~ x4 + x9\nx2 ~~ 0.1*x7", {}, None),
     "tied covariances": (f"{MODEL}\nx1 ~~ c*x4\nx4 ~~ c*x7\nx2 ~~ v*x2\nx3 ~~ v*x3", {}, None),
     "inequalities": (
-        "f =~ x1 + a*x2 + b*x3 + lower(0)*upper(2)*x9\nx1 ~~ v*x1\nx2 ~~ w*x2\nb > a\nw > v\na*b < 9",
+        "f =~ x1 + a*x2 + b*x3 + lower(0)*upper(2)*x9\nx1 ~~ v*x1\nx2 ~~ w*x2\n"
+        "b > a\nw > v\na*b < 9",
         {},
         None,
     ),
-    "free covariates": ("x1 ~ x4 + x5 + x7\nx2 ~ x1", {"fixed_x": False, "meanstructure": True}, None),
+    "free covariates": (
+        "x1 ~ x4 + x5 + x7\nx2 ~ x1",
+        {"fixed_x": False, "meanstructure": True},
+        None,
+    ),
 }
 
 
@@ -58,7 +63,10 @@ def log_prior(ready, theta):
     """Return the log density of theta under the priors that the result lists."""
     problem, total = ready.problem, 0.0
     cells, p = problem.ram.cells, problem.ram.n_observed
-    implied, scales = Structure.at(problem.ram, theta).total, scales_of(problem.ram, problem.data.cov)
+    implied, scales = (
+        Structure.at(problem.ram, theta).total,
+        scales_of(problem.ram, problem.data.cov),
+    )
     variances = {
         (row.lhs, row.group): theta[row.slot] if row.slot >= 0 else row.value
         for row in problem.table.rows
@@ -90,12 +98,16 @@ def check(problem, priors, seed):
     points[::2, size:] = rng.choice([-1, 1], points[::2, size:].shape, p=[0.2, 0.8])
     gaps = []
     for point in points[np.isfinite(survey(target, points)[0])][:3]:
-        values, gradients, thetas = survey(target, np.vstack([point, point + nudges, point - nudges]))
+        values, gradients, thetas = survey(
+            target, np.vstack([point, point + nudges, point - nudges])
+        )
         slopes = np.subtract(*np.split(values[1:], 2)) / 2e-6
         np.testing.assert_allclose(gradients[0], slopes, rtol=1e-4, atol=1e-3)
         jacobian = np.subtract(*np.split(thetas[1:], 2)) / problem.unit
         likelihood = -0.5 * problem.data.n * problem.evaluate(thetas[0], 0).value
-        gaps.append(values[0] - likelihood - log_prior(ready, thetas[0]) - np.linalg.slogdet(jacobian)[1])
+        gaps.append(
+            values[0] - likelihood - log_prior(ready, thetas[0]) - np.linalg.slogdet(jacobian)[1]
+        )
     assert len(gaps) == 3 and np.ptp(gaps) < 1e-4
 
 

@@ -75,7 +75,9 @@ def _linear_rows(
     """
     scratch = Recorder()
     theta = {slot: problem.unit[slot] * scratch.free(1.0) for slot in slots}
-    equalities, inequalities, walls = [], [], []
+    equalities: list[Array] = []
+    inequalities: list[Array] = []
+    walls = []
     for constraint in problem.table.constraints:
         term = scratch.run(constraint.program, theta)
         if term.parts.keys() <= scratch.coordinates.keys():
@@ -111,7 +113,7 @@ def _eliminate(equalities: list[Array], is_variance: Array) -> dict[int, Array]:
 
 
 def _between(recorder: Recorder, start: float, lowers: list[Term], uppers: list[Term]) -> Term:
-    """Return a new parameter within the bounds that are tightest at the start; the rest are walls."""
+    """Return a new parameter within the bounds that are tightest at first; others are walls."""
     lower = max(lowers, key=lambda term: term.value, default=None)
     upper = min(uppers, key=lambda term: term.value, default=None)
     if lower is not None and upper is not None:

@@ -1,7 +1,7 @@
 """The priors that the user chose, in `priors=` and in the model text."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from propersem.bayes.families import Distribution, read_distribution
@@ -15,7 +15,12 @@ from propersem.kernels.arrays import COVARIANCE, INTERCEPT, LOADING, REGRESSION
 from propersem.model.options import choice
 from propersem.model.ties import partial_keys
 
-_HIROSE = {"hirose": PMLE, "pmle": PMLE, "pmle1": PMLE1, "pmle2": PMLE2}
+_HIROSE: dict[str, Callable[[], Penalty]] = {
+    "hirose": PMLE,
+    "pmle": PMLE,
+    "pmle1": PMLE1,
+    "pmle2": PMLE2,
+}
 _KINDS = {  # group_equal's names, for an observed and for a latent variable
     LOADING: ("loadings", "loadings"),
     REGRESSION: ("regressions", "regressions"),
@@ -74,7 +79,7 @@ def read_priors(problem: Problem, given: Any) -> Chosen:
 
 
 def _named_set(given: Any) -> str | Penalty:
-    if isinstance(given, tuple(_HIROSE.values())):
+    if isinstance(given, PMLE | PMLE1 | PMLE2):
         return given
     name = choice("priors", "default" if given is None else given, ["default", "blavaan", *_HIROSE])
     return _HIROSE[name]() if name in _HIROSE else name

@@ -157,7 +157,8 @@ class Coordinates:
                 sd[i] = variance.sqrt()
         factor: dict[int, dict[int, Term]] = {}
         for i in sd:
-            row, left = {}, recorder.term(1.0)
+            row: dict[int, Term] = {}
+            left = recorder.term(1.0)
             for j, other in factor.items():
                 cell = graph.covariances[i].get(j)
                 through = sum((row[t] * other[t] for t in row if t in other), recorder.term(0.0))

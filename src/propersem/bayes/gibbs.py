@@ -13,7 +13,7 @@ from propersem.errors import DataError, ModelError, listing
 from propersem.estimation.penalties import Plan
 from propersem.estimation.problem import Problem
 from propersem.estimation.solve import solve_problem
-from propersem.inference.signs import align
+from propersem.inference.signs import align, like_first_group
 from propersem.kernels.arrays import IMPROPER, NOT_CONVERGED, Array, NormalData
 from propersem.kernels.refits import fit_draws
 from propersem.kernels.wishart import Group, draw_moments
@@ -38,7 +38,7 @@ def sample_gibbs(
         crew.run(lambda c, size: chains[c].skip(size), schedule.warmup)
         parts = crew.run(lambda c, size: chains[c].fits(size), schedule.draws)
     thetas = np.concatenate([part for chain in parts for part in chain])
-    thetas = align(problem, thetas, solve_problem(problem, plan).theta)
+    thetas = align(problem, thetas, like_first_group(problem, solve_problem(problem, plan).theta))
     counts = sum((chain.counts for chain in chains), Counter())
     run = Run(
         "gibbs",
@@ -157,7 +157,8 @@ def _by_name(what: str, given: Any, names: tuple[str, ...], most_axes: int) -> A
         values = np.array(np.nan)
     if values.ndim > most_axes or set(values.shape) - {len(names)} or not np.isfinite(values).all():
         raise ModelError(
-            f"{what} must be a number, or hold numbers for {listing(names)}, by name or in that order."
+            f"{what} must be a number, or hold numbers for {listing(names)}, by name or in "
+            "that order."
         )
     return values
 

@@ -85,5 +85,3 @@ def adapted(root: Array, points: Array, forces: Array) -> Array:
     factor = np.linalg.cholesky(spread)
     values, vectors = np.linalg.eigh(factor.T @ steepness @ factor)
     return root @ factor @ (vectors * values**-0.25)
-
-

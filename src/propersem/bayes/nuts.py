@@ -1,7 +1,6 @@
 """Running the no-U-turn sampler: the warm-up, and as many iterations as the draws need."""
 
 import math
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,14 +98,14 @@ def sample_nuts(
 
     Without `thin`, chains that mix slowly run twice as long and keep every other draw, repeatedly.
     """
-    if not (
-        target_accept is None or (isinstance(target_accept, Real) and 0 < float(target_accept) < 1)
+    if target_accept is not None and not (
+        isinstance(target_accept, float) and 0 < target_accept < 1
     ):
         raise ModelError(f"target_accept must lie between 0 and 1, not {target_accept!r}.")
     every = 1 if thin is None else check_count("thin", thin, 1, 1000)
     with crew_for(schedule) as crew:
         chains = Chains(model, schedule, crew)
-        chains.warm_up(schedule.warmup, target_accept and float(target_accept))
+        chains.warm_up(schedule.warmup, target_accept)
         *_, thetas, stats = _draw(chains, schedule.draws, every, target_accept is None)
         while thin is None and every < _MOST_THIN and mixes_slowly(thetas):
             crew.expect(schedule.draws)

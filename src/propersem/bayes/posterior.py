@@ -134,23 +134,30 @@ def _problem(
             raise ModelError(
                 f"A posterior has no standard errors or tests, so leave out {listing(unused)}."
             )
-        if options.get("ordered") is not None:
-            raise ModelError("Ordinal items cannot be sampled, as their fit has no likelihood.")
         if kinds := [name for name in wiggle if name in KINDS]:
             equal = options.get("group_equal") or ()
             options["group_equal"] = [*([equal] if isinstance(equal, str) else equal), *kinds]
         kind = choice("kind", options.pop("kind", "sem"), ("sem", "cfa", "growth"))
         setup = set_up(kind, model, data, options, identify=identify)
         problem = (options.get("bad_marker_crit") and setup.with_moved_markers()) or setup.problem
+    _require_likelihood(problem)
+    return problem
+
+
+def _require_likelihood(problem: Problem) -> None:
     given = problem.options
+    if given.ordered:
+        raise ModelError(
+            f"Ordinal items ({listing(given.ordered, 5)}) cannot be sampled, as their fit has no "
+            "likelihood. Give them as numbers, or use ps.sem."
+        )
     if given.estimator != "ML" or not isinstance(problem.data, NormalData | PanelData):
         raise ModelError(
-            f"A posterior rests on the normal likelihood, so it cannot use estimator={given.estimator!r}. "
-            "ps.bootstrap gives intervals without it."
+            "A posterior rests on the normal likelihood, so it cannot use "
+            f"estimator={given.estimator!r}. ps.bootstrap gives intervals without it."
         )
     if given.cluster or given.sampling_weights:
         raise ModelError(
             "A posterior takes the rows as independent and equally weighted, so it cannot use "
             "cluster or sampling_weights. Use a fit's robust errors, or ps.bootstrap."
         )
-    return problem

@@ -99,7 +99,8 @@ def add_prior(at: Coordinates, cell: Cell, prior: Distribution) -> None:
         x = x * times
     elif prior.scale == "cor":
         sds = [sd for sd in _error_sds(at, cell) if sd]
-        recorder.score(-sum(sd.log() for sd in sds))
+        for sd in sds:
+            recorder.score(-sd.log())
         if prior == _UNIFORM:
             return
         x = x / math.prod(sds)

@@ -15,7 +15,7 @@ from propersem.estimation.penalties import Penalty, Plan
 from propersem.estimation.penalties.hirose import PMLE
 from propersem.estimation.problem import Problem
 from propersem.estimation.solve import solve_problem
-from propersem.inference.signs import reflections
+from propersem.inference.signs import like_first_group, reflections
 from propersem.kernels.arrays import Array
 from propersem.model.ram import encode
 from propersem.model.table import FIXED, Constraint, ParameterTable, Program
@@ -33,7 +33,9 @@ class Start(NamedTuple):
 
 def with_supports(problem: Problem, chosen: Chosen) -> Problem:
     """Return the problem with the bounds that the priors imply among its constraints."""
-    table, added = problem.table, []
+    table = problem.table
+    added: list[Program] = []
+    bounded: list[tuple[Program, tuple[float, float]]]
     bounded = [((("slot", slot),), limits(prior)) for slot, prior in chosen.slots.items()]
     bounded += [(table.definitions[d].program, p.support) for d, p in chosen.defined.items()]
     for program, (lower, upper) in bounded:
@@ -63,6 +65,7 @@ def first_fit(problem: Problem, chosen: Chosen) -> Start:
         theta[free] = estimate.theta
         if hirose and estimate.prior is not None:
             rate[free] = estimate.prior.rate * (estimate.prior.shape > 0)
+    theta = like_first_group(problem, theta)
     for reflection in reflections(problem):
         slots = problem.ram.cells["slot"][reflection.paths]
         if np.abs(theta / problem.unit)[slots].sum() < 0.1:  # at 0 a factor points nowhere
@@ -105,7 +108,7 @@ def _identified(
 def _holding(
     table: ParameterTable, held: dict[int, float], extra: tuple[Constraint, ...]
 ) -> ParameterTable:
-    """Return the table with these slots fixed. Rows that are then 0 go, as they mislead the start."""
+    """Return the table with these slots fixed. Rows of 0 go, as they would mislead the start."""
     free = [slot for slot in range(table.n_free) if slot not in held]
     renumbered = {slot: new for new, slot in enumerate(free)}
 

@@ -13,7 +13,6 @@ import numpy as np
 from propersem.kernels.arrays import Array
 from propersem.kernels.expressions import OPERATIONS
 from propersem.kernels.tape import STEP, Tape
-
 from propersem.model.table import Program
 from propersem.syntax.expressions import constant_value
 
@@ -96,7 +95,7 @@ class Term:
         return self.shift >= 0 and all(n in known and t > 0 for n, t in self.parts.items())
 
     def _origin(self) -> tuple[float, tuple[str, "Term", "Term"]] | None:
-        """Return a multiplier and how the rest was made, if this is a multiple of a positive node."""
+        """For a multiple of a positive node, return the multiplier and how the node was made."""
         if len(self.parts) != 1 or self.shift or not self.positive:
             return None
         ((node, times),) = self.parts.items()

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from propersem.bayes.chosen import bulk, read_priors
+from propersem.bayes.chosen import Chosen, bulk, read_priors
 from propersem.bayes.coordinates import Coordinates
 from propersem.bayes.priors import add_prior, all_priors
 from propersem.bayes.start import first_fit, with_supports
-from propersem.bayes.wiggle import loosen
+from propersem.bayes.wiggle import Wiggle, loosen
 from propersem.errors import ModelError
 from propersem.estimation.panel import PanelProblem
 from propersem.estimation.penalties import Penalty
 from propersem.estimation.problem import Problem
+from propersem.inference.signs import slots_in
 from propersem.kernels.arrays import Array
 from propersem.kernels.density import Target
 
@@ -47,35 +48,12 @@ def prepare(
     if k > MOST_PARAMETERS:
         raise ModelError(f"NUTS takes up to {MOST_PARAMETERS:,} free parameters, not {k:,}.")
     chosen = read_priors(tied, priors)
-    origin = np.arange(k)
-    for group in wiggles:
-        origin[group.slots] = group.slots[0]
+    origin = np.arange(k)  # the tied slot from which each comes
+    for slots, _ in wiggles:
+        origin[slots] = slots[0]
     first = first_fit(with_supports(tied, chosen), chosen)
-    bulks = {slot: bulk(prior, problem.unit[slot]) for slot, prior in chosen.slots.items()}
-    narrow = {slot for slot, (_, spread) in bulks.items() if spread < _NARROW}
-    programs = {d: problem.table.definitions[d].program for d in chosen.defined}
-    joined = {int(x) for program in programs.values() for name, x in program if name == "slot"}
-    joined |= {slot for group in wiggles for slot in group.slots}
-    plain = joined | {slot for slot in narrow if chosen.slots[slot].scale != "cor"}
-    if not likelihood:
-        plain |= {slot for slot, row in enumerate(problem.slot_rows) if row.op != "~~"}
-    at = Coordinates(with_supports(problem, chosen), first.theta[origin], plain)
-    if likelihood:
-        at.orient({slot for slot in narrow if bulks[slot][0]})
-    at.add_intercepts()
-    every = all_priors(at, chosen, first.rate[origin])
-    texts = list(map(str, every))
-    for cell in at.owners:
-        if origin[cell.slot] == cell.slot:
-            add_prior(at, cell, every[cell.slot])
-    for slots, sd in wiggles:
-        centre = sum(at.theta[slot] for slot in slots) / len(slots)
-        for slot in slots:
-            gap = (at.theta[slot] - centre) / sd
-            at.recorder.score(-(gap * gap))
-            texts[slot] = texts[slot] if slot == slots[0] else f"wiggle({sd:g})"
-    for d, prior in chosen.defined.items():
-        at.recorder.score(prior.log_density(at.recorder.run(programs[d], at.theta)))
+    at = _coordinates(problem, chosen, wiggles, first.theta[origin], likelihood)
+    texts = _add_priors(at, chosen, wiggles, first.rate[origin])
     tape, start = at.recorder.finish(at.theta)
     size = len(at.recorder.coordinates)
     if not size:
@@ -86,7 +64,43 @@ def prepare(
     return Model(problem, target, start, tuple(listed), _description(problem, chosen))
 
 
-def _description(problem: Problem, chosen: Any) -> str:
+def _coordinates(
+    problem: Problem, chosen: Chosen, wiggles: list[Wiggle], start: Array, likelihood: bool
+) -> Coordinates:
+    """Return coordinates that suit the data, except where priors count for more."""
+    bulks = {slot: bulk(prior, problem.unit[slot]) for slot, prior in chosen.slots.items()}
+    narrow = {slot for slot, (_, spread) in bulks.items() if spread < _NARROW}
+    plain = {slot for slot in narrow if chosen.slots[slot].scale != "cor"}
+    plain |= slots_in(problem.table.definitions[d].program for d in chosen.defined)
+    plain |= {slot for slots, _ in wiggles for slot in slots}
+    if not likelihood:
+        plain |= {slot for slot, row in enumerate(problem.slot_rows) if row.op != "~~"}
+    at = Coordinates(with_supports(problem, chosen), start, plain)
+    if likelihood:
+        at.orient({slot for slot in narrow if bulks[slot][0]})
+    at.add_intercepts()
+    return at
+
+
+def _add_priors(at: Coordinates, chosen: Chosen, wiggles: list[Wiggle], rate: Array) -> list[str]:
+    """Add every prior to the density, and return each slot's as text."""
+    priors = all_priors(at, chosen, rate)
+    followers: dict[int, str] = {}
+    for slots, sd in wiggles:
+        centre = sum(at.theta[slot] for slot in slots) / len(slots)
+        for gap in ((at.theta[slot] - centre) / sd for slot in slots):
+            at.recorder.score(-(gap * gap))
+        followers |= dict.fromkeys(slots[1:], f"wiggle({sd:g})")
+    for cell, prior in zip(at.owners, priors, strict=True):
+        if cell.slot not in followers:
+            add_prior(at, cell, prior)
+    for d, prior in chosen.defined.items():
+        value = at.recorder.run(at.problem.table.definitions[d].program, at.theta)
+        at.recorder.score(prior.log_density(value))
+    return [followers.get(slot, str(prior)) for slot, prior in enumerate(priors)]
+
+
+def _description(problem: Problem, chosen: Chosen) -> str:
     rest = _SETS["hirose" if isinstance(chosen.rest, Penalty) else chosen.rest]
     text = f"{'The other priors' if chosen.slots or chosen.defined else 'The priors'} are {rest}."
     if isinstance(problem, PanelProblem):

@@ -1,4 +1,4 @@
-"""The ppp and the pointwise likelihood of a panel, whose independent pieces are its units."""
+"""What draws predict for a panel, whose independent pieces are its units."""
 
 from collections.abc import Iterator
 
@@ -7,17 +7,18 @@ import pandas as pd
 
 from propersem.errors import ModelError
 from propersem.estimation.panel import PanelProblem
+from propersem.inference.panel import unit_effects
 from propersem.inference.predictive import (
     MOST_VALUES,
+    SOME_DRAWS,
     exceeding,
+    mean_scores,
     pointwise_index,
     predictive_p,
     row_likelihoods,
     spread,
 )
 from propersem.kernels.arrays import Array
-
-_DRAWS = 500
 
 
 def _unit_terms(problem: PanelProblem, thetas: Array) -> Iterator[tuple[Array, Array, Array]]:
@@ -43,7 +44,7 @@ def _panel_p(problem: PanelProblem, thetas: Array, rng: np.random.Generator) -> 
     """With no saturated model, ask whether units' distances scatter more than chi-squares do."""
     if problem.effects == "within":
         return np.nan
-    thetas = spread(thetas, _DRAWS)
+    thetas = spread(thetas, SOME_DRAWS)
     observed, replicated = np.zeros((2, len(thetas)))
     for sizes, _, distance in _unit_terms(problem, thetas):
         observed += ((distance - sizes) ** 2 / sizes).sum(axis=0)
@@ -62,3 +63,11 @@ def _unit_index(problem: PanelProblem) -> tuple[pd.Index, Array]:
     if problem.effects == "within":
         raise ModelError("The within model cannot predict a new unit. Use a random intercept.")
     return problem.ids, np.arange(len(problem.ids))
+
+
+@mean_scores.register
+def _unit_scores(problem: PanelProblem, thetas: Array) -> pd.DataFrame:
+    if problem.effects == "pooled":
+        raise ModelError("A pooled panel has no unit effects. Choose other effects=.")
+    values = np.mean([unit_effects(problem, t) for t in spread(thetas, SOME_DRAWS // 5)], axis=0)
+    return pd.DataFrame(values, problem.ids, list(problem.table.latent[: values.shape[1]]))

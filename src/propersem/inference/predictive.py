@@ -1,4 +1,4 @@
-"""How well draws of the parameters predict the data: the ppp, and each row's likelihood."""
+"""What draws of the parameters predict: the ppp, new data, row likelihoods and factor scores."""
 
 from collections.abc import Iterator
 from functools import singledispatch
@@ -9,11 +9,13 @@ import pandas as pd
 from propersem.data.sample import Rows, empty_blocks
 from propersem.errors import DataError
 from propersem.estimation.problem import Problem
+from propersem.inference.factor_scores import factor_scores, score_frame
 from propersem.kernels.arrays import Array
 from propersem.kernels.deviance import discrepancies, implied_moments
 from propersem.kernels.moments import saturate, summarise
 
 _REPLICATES = 200  # of an incomplete sample, each of which needs EM
+SOME_DRAWS = 500  # enough for an average that takes a pass over the rows for each
 _PIVOTS = 100_000
 MOST_VALUES = 4_000_000  # in memory at a time
 
@@ -125,6 +127,14 @@ def pointwise_index(problem: Problem) -> tuple[pd.Index, Array]:
     """Return the labels of the rows in use, and the order that sorts `row_likelihoods` to match."""
     rows = _raw_rows(problem)
     return rows.index[np.sort(rows.positions)], np.argsort(rows.positions)
+
+
+@singledispatch
+def mean_scores(problem: Problem, thetas: Array) -> pd.DataFrame:
+    """Return the factors' conditional means given each row, averaged over the draws."""
+    thetas = spread(thetas, SOME_DRAWS)
+    total = sum((factor_scores(problem, theta) for theta in thetas), np.zeros(1))
+    return score_frame(problem, total / len(thetas))
 
 
 def _log_densities(values: Array, mean: Array, cov: Array, given: int) -> Iterator[Array]:

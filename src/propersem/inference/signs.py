@@ -1,12 +1,13 @@
 """Reflections of factors, which leave the likelihood as it is, and draws that agree in sign."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from propersem.estimation.problem import Problem
 from propersem.kernels.arrays import COVARIANCE, INTERCEPT, Array
+from propersem.model.table import Program
 
 
 class Reflection(NamedTuple):
@@ -23,10 +24,14 @@ def cell_groups(problem: Problem) -> Array:
     return np.repeat(np.arange(len(bounds)), bounds[:, 2] - bounds[:, 0])
 
 
+def slots_in(programs: Iterable[Program]) -> set[int]:
+    """Return the slots that these expressions involve."""
+    return {int(slot) for program in programs for name, slot in program if name == "slot"}
+
+
 def constrained_slots(problem: Problem) -> set[int]:
     """Return the slots that a bound, an equality or an inequality involves."""
-    programs = (constraint.program for constraint in problem.table.constraints)
-    return {int(slot) for program in programs for name, slot in program if name == "slot"}
+    return slots_in(constraint.program for constraint in problem.table.constraints)
 
 
 def reflections(
@@ -45,7 +50,8 @@ def reflections(
         return 1 << (g * (q + 1) + i) if p <= i < q else 0
 
     # A cell changes sign if just one of its ends does. Each demand is a set that must be even.
-    demands, first = set(), {}
+    demands = set()
+    first: dict[int, int] = {}
     for c, (g, (_, i, j, slot, _, _, value)) in enumerate(
         zip(groups.tolist(), cells.tolist(), strict=True)
     ):
@@ -83,3 +89,13 @@ def align(problem: Problem, thetas: Array, reference: Array) -> Array:
         backwards = aligned[:, slots] @ weights[slots] < 0
         aligned[np.ix_(backwards, reflection.slots)] *= -1
     return aligned
+
+
+def like_first_group(problem: Problem, theta: Array) -> Array:
+    """Return theta with each group's factors pointing the way that the first group's do."""
+    reference = theta.copy()
+    first: dict[tuple[str, str, str], int] = {}
+    for row in problem.table.rows:
+        if row.slot >= 0:
+            reference[row.slot] = reference[first.setdefault(row[:3], row.slot)]
+    return theta if problem.table.n_groups == 1 else align(problem, theta[None], reference)[0]

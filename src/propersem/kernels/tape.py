@@ -11,7 +11,7 @@ from .jit import lean
 # A step applies its operation to A = scale * values[a] + shift and, if binary, to values[b].
 STEP = np.dtype(
     [
-        ("operation", "u8"),
+        ("operation", "i8"),
         ("a", "u8"),
         ("b", "u8"),
         ("scale", "f8"),
@@ -41,7 +41,7 @@ def play(tape: Tape, point: Array, values: Array, slopes: Array) -> tuple[float,
     values[len(point)] = 1.0
     for i in range(len(tape.steps)):
         step = tape.steps[i]
-        operation = np.int64(step.operation)
+        operation = step.operation
         x, y = step.scale * values[step.a] + step.shift, values[step.b]
         if operation == ADD:
             value, by_x, by_y = x + step.times * y, 1.0, step.times

@@ -8,7 +8,12 @@ import numpy as np
 import pandas as pd
 
 from propersem.inference import panel_predictive  # noqa: F401 (it registers the panel's versions)
-from propersem.inference.predictive import pointwise_index, predictive_p, row_likelihoods
+from propersem.inference.predictive import (
+    mean_scores,
+    pointwise_index,
+    predictive_p,
+    row_likelihoods,
+)
 from propersem.results.plain_data import plain_data
 from propersem.results.posterior_draws import Draws
 from propersem.results.posterior_loo import Loo, leave_one_out
@@ -55,6 +60,10 @@ class Posterior(Draws):
     def ppp(self) -> float:
         """The posterior predictive p-value: near 0.5 for a good model, near 0 for a poor one."""
         return predictive_p(self.problem, self._pooled, self._generator(1))
+
+    def factor_scores(self) -> pd.DataFrame:
+        """Return the posterior mean of each row's factors, or of each panel unit's coefficients."""
+        return mean_scores(self.problem, self._pooled)
 
     def loo(self) -> Loo:
         """Return the leave-one-out estimate of how well the model predicts new rows."""
