@@ -7,6 +7,8 @@ not under RSCRIPT.
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
+from subprocess import CalledProcessError
 from unittest.mock import patch
 
 import pandas as pd
@@ -28,8 +30,9 @@ def _regsem(model: str, data: pd.DataFrame, strengths: pd.Series) -> float | Non
     lines = (name.replace("=~ ", f"=~ c{j + 1}*") for j, name in enumerate(_CANDIDATES))
     values = {"model": "\n".join([model, *lines]), "data": data, "count": len(_CANDIDATES)}
     rscript = os.environ.get("REGSEM_RSCRIPT", os.environ.get("RSCRIPT", "Rscript"))
-    with patch.dict(os.environ, RSCRIPT=rscript):
+    with patch.dict(os.environ, RSCRIPT=rscript), suppress(CalledProcessError):
         return r_seconds(_REGSEM, _SETUP, least=strengths.min(), most=strengths.max(), **values)
+    return None
 
 
 def _ours(model: str, data: pd.DataFrame, lasso: ps.Lasso) -> float:
