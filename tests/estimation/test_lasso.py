@@ -165,6 +165,33 @@ def test_written_candidates_become_exact_zeros():
     assert got.est["sum := a+b"] == got.est["f1 ~ x4"] > 0.3
 
 
+def test_labelled_candidates_may_leave_the_written_model_unidentified():
+    pairs = [(f, i) for f in (1, 2, 3) for i in range(1, 13) if (i + 3) // 4 != f]
+    model = MODEL + "".join(f"\nf{f} =~ c{f}_{i}*x{i}" for f, i in pairs)
+    fit = ps.cfa(model, DATA, penalty=ps.Lasso([f"c{f}_{i}" for f, i in pairs]))
+    assert set(fit.penalty.selected) == TRUE
+    with pytest.raises(ps.ModelError, match="not identified"):
+        ps.cfa(model, DATA, penalty=ps.Lasso("c1_6"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("parameterization", ["delta", "theta"])
+def test_ordinal_items(parameterization):
+    data = cross_loaded(1000, 1).apply(np.digitize, bins=[-1, 0, 1])
+    options = {"ordered": list(data), "parameterization": parameterization}
+    fit = ps.cfa(MODEL, data, penalty=ps.Lasso(BOTH), **options)
+    assert set(fit.penalty.selected) == TRUE and fit.penalty.path.proper.all()
+    # MCP leaves a large loading unshrunken, so a low enough strength gives the refit itself.
+    exact = ps.cfa(MODEL, data, penalty=ps.Lasso(sorted(TRUE), lam=0.01), **options)
+    refit = ps.cfa(
+        fit.penalty.model, data, penalty=ps.PMLE(exact.penalty.hyper["guard"]), **options
+    )
+    columns = ["est", "se", "std_all"]
+    assert_allclose(
+        values(exact)[columns].sort_index(), values(refit)[columns].sort_index(), 1e-4, 1e-8
+    )
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_tiny_samples_give_proper_paths(seed):
     fit = ps.cfa(MODEL, cross_loaded(20, seed, main=0.55), penalty=ps.Lasso(BOTH, points=15))

@@ -150,6 +150,15 @@ def test_default_is_proper_with_forty_units_and_almost_no_slope_variance(samples
     assert sum(not fit.plain.proper for fit in fits) > samples / 4
 
 
+def test_a_truly_negative_variance_is_diagnosed_as_misspecification():
+    data = long_data(400, 0, (4, 4))
+    data["y"] = data.w - 0.5 * data.groupby("id").w.transform("mean")  # a unit's rows compete
+    for x in (data.x, data.x + 2000):
+        fit = fit_of(data.assign(x=x), "random_intercept", "x")
+        assert fit.proper and fit.diagnose().cause == "misspecification"
+        assert "looks misspecified" in fit.summary() and "indicator" not in str(fit.diagnose())
+
+
 def test_an_improper_plain_fit_is_named():
     data = next(
         data
@@ -160,6 +169,8 @@ def test_an_improper_plain_fit_is_named():
         fit = fit_of(data, x="x", penalty=None)
     assert fit.converged and not fit.proper
     assert "Plain" in fit_of(data, x="x").summary()
+    robust, found = rows(fit_of(data, x="x", se="robust").plain), fit.diagnose()
+    assert found.offences().z[0] == pytest.approx(robust.z.beta_x_var) and found.cause == "sampling"
 
 
 @pytest.mark.parametrize("effects", EFFECTS)
@@ -223,7 +234,7 @@ def test_two_common_occasions_cannot_carry_random_slopes():
 
 def test_the_fit_pickles_and_the_command_prints_it(tmp_path, capsys):
     fit = pickle.loads(pickle.dumps(fit_of(DATA)))
-    with pytest.raises(ps.ModelError, match="of their own"):
+    with pytest.raises(ps.ModelError, match="their own"):
         fit.modification_indices()
     DATA.to_csv(tmp_path / "long.csv", index=False)
     options = ["--y", "y", "--x", "x", "w", "z", "--effects", "random_slopes", "--json"]

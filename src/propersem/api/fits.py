@@ -24,20 +24,24 @@ def sem(model: str, data: Any = None, *, penalty: Any = "auto", **options: Any) 
     se, test, cluster, sampling_weights, ordered, parameterization, bad_marker_crit and
     sample_cov_rescale. `missing_values` declares codes such as -999.
     """
-    plan = resolve_penalty(penalty)
-    return fitted(set_up("sem", model, data, options), plan)
+    return _fit("sem", model, data, penalty, options)
 
 
 def cfa(model: str, data: Any = None, *, penalty: Any = "auto", **options: Any) -> Fit:
     """Fit a confirmatory factor model. The arguments are those of `sem`."""
-    plan = resolve_penalty(penalty)
-    return fitted(set_up("cfa", model, data, options), plan)
+    return _fit("cfa", model, data, penalty, options)
 
 
 def growth(model: str, data: Any = None, *, penalty: Any = "auto", **options: Any) -> Fit:
     """Fit a growth model: as `sem`, but with observed intercepts at 0 and latent means free."""
+    return _fit("growth", model, data, penalty, options)
+
+
+def _fit(kind: str, model: str, data: Any, penalty: Any, options: dict[str, Any]) -> Fit:
     plan = resolve_penalty(penalty)
-    return fitted(set_up("growth", model, data, options), plan)
+    # The lasso asks only that the model be identified without its candidates, and checks that.
+    identify = plan.penalty is None or plan.penalty.compiled
+    return fitted(set_up(kind, model, data, options, identify=identify), plan)
 
 
 def fitted(setup: Setup, plan: Plan) -> Fit:

@@ -3,17 +3,16 @@
 from collections.abc import Iterable
 from typing import Any
 
+from propersem.api.fits import fitted
 from propersem.data.columns import as_frame
 from propersem.data.panel_rows import panel_rows
 from propersem.errors import DataError, ModelError, listing, warn
 from propersem.estimation.panel import EFFECTS, set_up_panel
 from propersem.estimation.penalties import Plan, resolve_penalty
 from propersem.estimation.penalties.hirose import PMLE
-from propersem.estimation.solve import solve
 from propersem.model.dynamic_panel import dynamic_panel_model
 from propersem.model.options import choice, resolve_options
 from propersem.results.panel_fit import PanelFit
-from propersem.results.verdict import alarm
 
 __all__ = ["dynamic_panel_model", "panel"]
 
@@ -54,11 +53,8 @@ def panel(
         warn(message)
     if se == _ROBUST and len(rows.ids) < 2:
         raise DataError("Robust standard errors need more than one unit.")
-    setup = set_up_panel(rows, effects, slopes, options)
-    estimate = solve(setup, plan)
-    if not estimate.proper:
-        warn(alarm(estimate))
-    return PanelFit(setup, plan, estimate)
+    fit = fitted(set_up_panel(rows, effects, slopes, options), plan)
+    return PanelFit(fit.setup, plan, fit.estimate)
 
 
 def _names(what: str, given: Any) -> list[str]:

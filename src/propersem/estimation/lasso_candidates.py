@@ -44,9 +44,9 @@ class Candidates:
         definitions = tuple(
             d._replace(program=_renumbered(d.program, slot)) for d in table.definitions
         )
-        return self.full.with_table(
-            replace(table, rows=tuple(rows), n_free=int(keep.sum()), definitions=definitions)
-        )
+        derived = tuple(slot[j] for j in table.derived)
+        table = replace(table, rows=tuple(rows), n_free=int(keep.sum()), derived=derived)
+        return self.full.with_table(replace(table, definitions=definitions))
 
 
 def _renumbered(program: Program, slot: list[int]) -> Program:
@@ -79,11 +79,18 @@ def find_candidates(problem: Problem, on: Sequence[str]) -> Candidates:
         rows, keys = _named(table, written, entry)
         slots |= {row.slot for row in rows}
         absent |= {unordered(*key): key for key in keys}
-    rows, k = list(table.rows), table.n_free
+    first = k = table.n_free - len(table.derived)
+    added = []
     for (lhs, op, rhs), g in product(absent.values(), range(table.n_groups)):
         k += g == 0 or _TIED_BY[op] not in options.group_equal
-        rows.append(Row(lhs, op, rhs, g + 1, "", k - 1, nan))
-    slots |= set(range(table.n_free, k))
+        added.append(Row(lhs, op, rhs, g + 1, "", k - 1, nan))
+    # Derived slots stay the last.
+    rows = [
+        r._replace(slot=r.slot + k - first) if r.slot >= first else r for r in table.rows
+    ] + added
+    derived = tuple(range(k, k + len(table.derived)))
+    slots = {slot if slot < first else slot + k - first for slot in slots} | set(range(first, k))
+    k += len(derived)
     if len(slots) > MOST_CANDIDATES:
         raise ModelError(
             f"The lasso has {len(slots):,} candidates; the limit is {MOST_CANDIDATES:,}."
@@ -91,7 +98,7 @@ def find_candidates(problem: Problem, on: Sequence[str]) -> Candidates:
     for row in rows:
         if row.slot in slots and (row.op not in _TIED_BY or row.lhs == row.rhs):
             raise ModelError(f"The lasso chooses among paths and covariances, not '{row.name}'.")
-    full = problem.with_table(replace(table, rows=tuple(rows), n_free=k))
+    full = problem.with_table(replace(table, rows=tuple(rows), n_free=k, derived=derived))
     return Candidates(full, np.isin(np.arange(k), list(slots)), len(table.rows))
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from propersem.estimation.lasso_candidates import Candidates
-from propersem.estimation.problem import Problem
+from propersem.estimation.problem import Evaluation, Problem
 from propersem.kernels.arrays import Array, Prior
+from propersem.kernels.lasso_ordinal import fill_derived
 from propersem.kernels.lasso_step import proximal_point
 
 _ITERATIONS = 200
@@ -100,9 +101,21 @@ class Descent:
         return theta
 
 
+def _settled(model: Model, theta: Array) -> Array:
+    if model.problem.table.derived:
+        fill_derived(model.problem.ram, model.problem.data, theta)
+    return theta
+
+
+def _evaluate(model: Model, theta: Array) -> Evaluation:
+    """Return the derivatives at theta itself: asked for a Hessian, an ordinal fit may retreat."""
+    guarded = (theta[model.prior.shape > 0] > 0).all()
+    return model.problem.evaluate(theta, 2 if guarded else 0, model.prior)
+
+
 def _minimise(model: Model, theta: Array, kink: Kink, unit: Array) -> Array | None:
     """Take proximal Newton steps with a line search."""
-    at, start = model.problem.evaluate(theta, 2, model.prior), theta
+    at, start = _evaluate(model, theta), theta
     value = at.value + kink.value(theta)
     for _ in range(_ITERATIONS if value < np.inf else 0):
         weight = kink.slopes(theta)
@@ -112,11 +125,11 @@ def _minimise(model: Model, theta: Array, kink: Kink, unit: Array) -> Array | No
         decrement = -(at.gradient @ step + weight @ (np.abs(point) - np.abs(theta)))
         length = np.abs(step / (unit + np.abs(theta))).max()
         if decrement < _DECREMENT and length < 1e-3:
-            return point
+            return _settled(model, point)
         fraction = min(1.0, 1.0 / length)
         while fraction > 1e-9:  # which NaN is not
-            trial = point if fraction == 1 else theta + fraction * step
-            at = model.problem.evaluate(trial, 2, model.prior)
+            trial = _settled(model, point if fraction == 1 else theta + fraction * step)
+            at = _evaluate(model, trial)
             reached = at.value + kink.value(trial)
             if reached <= value - 0.1 * fraction * decrement + 1e-13 * (1 + abs(value)):
                 break

@@ -34,9 +34,10 @@ def try_offences(plain: Estimate) -> list[Trial]:
     offences = find_offences(plain)
     if not offences:
         return []
-    problem, covariance = plain.problem, sandwich_covariance(plain)
+    problem, covariance = plain.problem, _robust_covariance(plain)
     values, trials = row_values(problem, plain.theta[None])[0], []
-    unaided = _without_weak_links(plain, covariance)
+    panel = problem.options.kind == "panel"  # whose coefficients lean on no links
+    unaided = np.zeros_like(covariance) if panel else _without_weak_links(plain, covariance)
     for offence in offences:
         weights = _quadratic_form(plain, offence, values)
         slots = problem.slot_of_row
@@ -47,6 +48,14 @@ def try_offences(plain: Estimate) -> list[Trial]:
         pvalue = float(np.minimum(len(offences) * ndtr(z), 1.0))
         trials.append(Trial(offence, se, z, pvalue, bool(slope @ unaided @ slope > span**2)))
     return trials
+
+
+def _robust_covariance(plain: Estimate) -> Array:
+    if plain.problem.options.kind != "panel":
+        return sandwich_covariance(plain)
+    from propersem.inference.panel import panel_covariance
+
+    return panel_covariance(plain, robust=True)
 
 
 def _without_weak_links(plain: Estimate, covariance: Array) -> Array:
@@ -109,7 +118,7 @@ def weakest_parameters(plain: Estimate, most: int = 4) -> list[str]:
     They have the largest standard errors in natural units or, without convergence, ran furthest.
     """
     problem = plain.problem
-    spread = np.sqrt(np.abs(np.diagonal(sandwich_covariance(plain))))
+    spread = np.sqrt(np.abs(np.diagonal(_robust_covariance(plain))))
     size = (spread if np.isfinite(spread).all() else np.abs(plain.theta)) / problem.unit
     cells = problem.ram.cells
     size[cells["slot"][(cells["kind"] == INTERCEPT) & (cells["slot"] >= 0)]] = 0.0

@@ -82,7 +82,7 @@ def _unit_scores(problem: PanelProblem, theta: Array) -> Array:
 
 
 def panel_covariance(estimate: Estimate, robust: bool) -> Array:
-    """Return theta's covariance matrix, or the sandwich that asks only for independent units."""
+    """Return the reported parameters' covariance matrix; if robust, a sandwich over the units."""
     problem, theta = estimate.problem, estimate.theta
     assert isinstance(problem, PanelProblem)
     if not estimate.converged:
@@ -90,9 +90,9 @@ def panel_covariance(estimate: Estimate, robust: bool) -> Array:
     found, n = problem.evaluate(theta, 2, estimate.prior), problem.data.n
     exact = estimate.penalty is not None or problem.options.information == "observed"
     bread = positive_inverse(found.hessian if exact else found.fisher) * (2.0 / n)
-    if not robust:
-        return bread
-    meat = np.cov(_unit_scores(problem, theta).T)
-    if estimate.penalty is not None:  # the prior's own spread, as in covariance.py
-        meat += (found.fisher - problem.evaluate(theta).fisher) / 2
-    return n * bread @ meat @ bread
+    if robust:
+        meat = np.cov(_unit_scores(problem, theta).T)
+        if estimate.penalty is not None:  # the prior's own spread, as in covariance.py
+            meat += (found.fisher - problem.evaluate(theta).fisher) / 2
+        bread = n * bread @ meat @ bread
+    return problem.recoding @ bread @ problem.recoding.T

@@ -32,6 +32,16 @@ _STEPS = {
         "loadings that should be alike, or use a better indicator as the marker."
     ),
 }
+_PANEL_STEPS = _STEPS | {
+    "misspecification": (
+        "Revise the model before you read its estimates. Look for an omitted predictor or curve, "
+        "errors that are correlated within units, and a residual variance that changes with x."
+    ),
+    "identification": (
+        "Those estimates rest mostly on the penalty. Collect more units or more rows a unit, or "
+        "use fewer random effects."
+    ),
+}
 
 
 def cause_sentence(cause: str, plain: Estimate) -> str:
@@ -44,7 +54,8 @@ def cause_sentence(cause: str, plain: Estimate) -> str:
 
 def next_steps(fit: "Fit", cause: str | None) -> list[str]:
     """Return the steps to take, the most urgent first."""
-    steps = [_STEPS[cause]] if cause else []
+    known = _PANEL_STEPS if fit.estimate.problem.options.kind == "panel" else _STEPS
+    steps = [known[cause]] if cause else []
     if not fit.proper and cause != "misspecification":
         steps.insert(0, "Fit again with the default, penalty='auto', for a proper solution.")
     judged = fit.plain if fit.plain.converged else fit

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
 
 import pandas as pd
 
@@ -12,6 +12,7 @@ from propersem.estimation.panel import PanelProblem
 from propersem.inference.estimates import estimate_columns
 from propersem.inference.panel import panel_covariance, panel_measures, unit_effects
 from propersem.kernels.arrays import Array
+from propersem.model.options import choice
 from propersem.results.fit import Fit
 from propersem.results.fit_summary import estimate_blocks
 from propersem.results.listing import counted, parameter_blocks, sample_blocks, sample_sentence
@@ -37,16 +38,16 @@ class PanelFit(Fit):
 
     @cached_property
     def _covariance(self) -> Array:
-        recoding, robust = self._panel.recoding, self._panel.options.se != "standard"
-        return recoding @ panel_covariance(self.estimate, robust) @ recoding.T
+        return panel_covariance(self.estimate, self._panel.options.se != "standard")
 
     @cached_property
     def _measures(self) -> dict[str, float]:
         return panel_measures(self.estimate)
 
-    def factor_scores(self) -> pd.DataFrame:
+    def factor_scores(self, method: str = "regression") -> pd.DataFrame:
         """Return each unit's own intercept and slopes, indexed by id."""
         panel = self._panel
+        choice("A panel's method", method, ["regression"])
         if panel.effects == "pooled":
             raise ModelError("A pooled panel has no unit effects. Choose other effects=.")
         values = unit_effects(panel, self.estimate.theta)
@@ -56,15 +57,6 @@ class PanelFit(Fit):
         """Return the share of y's variance that the predictors and the unit effects explain."""
         panel = self._panel
         return pd.Series({panel.names[-1]: 1.0 - self.estimate.theta[-1] / panel.sd[-1] ** 2})
-
-    def _no_common_moments(self, *_: Any, **__: Any) -> NoReturn:
-        """Refuse what needs one covariance matrix for all units."""
-        raise ModelError(
-            "A panel's units each have a covariance matrix of their own, so there are no common "
-            "implied moments, residuals or modification indices. Compare fits by their logl."
-        )
-
-    implied = residuals = modification_indices = _no_common_moments
 
     def summary(self, level: float = 0.95) -> Report:
         """Return the verdict, the sample, the likelihood and the estimates as text to print."""
