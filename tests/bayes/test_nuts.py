@@ -69,6 +69,12 @@ def test_the_default_priors_are_free_of_units():
     assert two.ess_bulk.min() > 300
 
 
+def test_the_default_priors_stay_weak_for_collinear_predictors_far_from_zero():
+    data = SCORES.assign(age=SCORES.ageyr + 50.0, square=(SCORES.ageyr + 50.0) ** 2)
+    found = nuts("x1 ~ age + square", data, meanstructure=True, draws=2000)
+    assert_near_fit(found, ps.sem("x1 ~ age + square", data, meanstructure=True), rtol=0.08)
+
+
 def test_groups_with_missing_cells_agree_with_fiml():
     data = SCORES.assign(x5=SCORES.x5.mask(SCORES.x4 > 4))
     options = {"missing": "ml", "group": "school", "group_equal": ["loadings", "intercepts"]}

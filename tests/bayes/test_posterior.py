@@ -170,6 +170,13 @@ def test_prior_draws_follow_the_priors():
     assert "normal(0, 10)" in found.summary()
 
 
+def test_standardised_paths_have_their_prior_whatever_the_variances():
+    draws = ps.prior_predictive(MODEL, SCORES, draws=2000, priors="hirose", seed=1).draws
+    variance = draws["visual ~~ visual"] + 0.03 * SCORES.x1.var(ddof=0)
+    standardised = draws["visual =~ x2"] * np.sqrt(variance / SCORES.x2.var(ddof=0))
+    assert stats.kstest(standardised, stats.norm(0, 1.5).cdf).statistic < 0.05
+
+
 def test_the_command(tmp_path, capsys):
     model, data, saved = (str(tmp_path / name) for name in ("m.lav", "d.csv", "draws.csv"))
     (tmp_path / "m.lav").write_text(MEDIATION)

@@ -65,12 +65,13 @@ class Coordinates:
         latent = cell.col >= self.problem.ram.n_observed
         return latent and [other for other in graph.out_of[cell.col] if other.slot < 0] == [cell]
 
-    def _shares(self, g: int, graph: Graph, i: int) -> list[Cell]:
+    def _shares(self, g: int, graph: Graph, i: int, with_markers: bool) -> list[Cell]:
         """Return the paths into i that take a share of its SD, with markers first."""
         p, paths = self.problem.ram.n_observed, graph.forwards(i)
         markers = [
             c for c in paths if self._is_marker(graph, c) and self._mine(graph.variance.get(c.col))
         ]
+        markers = markers if with_markers else []
         free = [c for c in paths if self._mine(c) and max(i, c.col) >= p]
         if len(sources := [cell.col for cell in markers + free]) > 1:
             cov = self.implied.total[g][np.ix_(sources, sources)]
@@ -82,15 +83,20 @@ class Coordinates:
         """Split each variable's SD among its sources and its error, from the indicators up."""
         recorder, p, units = self.recorder, self.problem.ram.n_observed, np.sqrt(self.scales[g])
         own = [i for i in graph.order if self._mine(graph.variance.get(i))]
-        shares = {i: self._shares(g, graph, i) for i in own}
+        errors = {i: c.value for i, c in graph.variance.items() if i >= p and c.slot < 0 < c.value}
+        errors |= {i: self.start[graph.variance[i].slot] for i in own}
+        shares = {i: self._shares(g, graph, i, i in own) for i in graph.order if i in errors}
         start_sd, parts = units.copy(), {}
-        for i in own:
-            paths = [self.start[c.slot] if c.slot >= 0 else abs(c.value) for c in shares[i]]
-            error = math.sqrt(self.start[graph.variance[i].slot])
-            parts[i] = [*(paths * start_sd[[cell.col for cell in shares[i]]]), error]
+        for i, cells in shares.items():
+            paths = [self.start[c.slot] if c.slot >= 0 else abs(c.value) for c in cells]
+            parts[i] = [*(paths * start_sd[[cell.col for cell in cells]]), math.sqrt(errors[i])]
             start_sd[i] = math.hypot(*parts[i]) if i >= p else units[i]
         sd: dict[int, Term] = {}  # of the latent variables
         taken: dict[int, Term] = {}  # each path times its source's SD
+        for i in (i for i in shares if i not in own):  # a fixed error, on which the shares build
+            sd[i] = recorder.term(parts[i][-1])
+            for cell, part in zip(shares[i], parts[i], strict=False):
+                taken[cell.slot], sd[i] = self._grow(sd[i], part / sd[i].value)
         for i in reversed(own):
             left = sd[i] if i in sd else self._positive(math.hypot(*parts[i]), units[i])
             if i >= p:
@@ -135,6 +141,13 @@ class Coordinates:
         rest = whole / ((up + 1 / up) / 2)
         self.recorder.score(rest.log() - stretch.log())
         return rest * ((up - 1 / up) / 2), rest
+
+    def _grow(self, rest: Term, ratio: float) -> tuple[Term, Term]:
+        """Return `rest` times sinh z and cosh z: the reverse of `_split`, for a given `rest`."""
+        up = self._bent(math.asinh(ratio), _BEND).exp()
+        whole = rest * ((up + 1 / up) / 2)
+        self.recorder.score(whole.log())
+        return rest * ((up - 1 / up) / 2), whole
 
     def _split_positive(self, whole: Term, ratio: float) -> tuple[Term, Term]:
         """Do the same for a first term that must be positive, by the logarithm of the ratio."""

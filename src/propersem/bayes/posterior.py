@@ -1,6 +1,6 @@
 """posterior and prior_predictive."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from propersem.bayes import gibbs
 from propersem.bayes.chains import Schedule
@@ -19,6 +19,8 @@ from propersem.results.fit import Fit
 from propersem.results.posterior import Posterior
 from propersem.results.posterior_prior import PriorPredictive
 from propersem.results.posterior_summary import mishaps
+
+Result = TypeVar("Result", Posterior, PriorPredictive)
 
 _OWN = {
     "nuts": ("priors", "wiggle", "wiggle_sd", "target_accept", "thin"),
@@ -75,10 +77,7 @@ def posterior(
         ready = prepare(problem, priors, wiggle, own.get("wiggle_sd"))
         thetas, run = sample_nuts(ready, schedule, own.get("target_accept"), own.get("thin"))
         found = Posterior(ready.problem, thetas, run)
-    doubtful = mixes_slowly(found.thetas)  # R-hat itself waits until it is needed
-    for text in found.alerts if doubtful else mishaps(found.run, found.thetas.shape):
-        warn(text)
-    return found
+    return _warned(found)
 
 
 def prior_predictive(
@@ -100,7 +99,15 @@ def prior_predictive(
     problem = _problem(model, data, options, names, False)
     schedule.check_size(len(problem.table.rows))
     ready = prepare(problem, priors, names, wiggle_sd, likelihood=False)
-    return PriorPredictive(ready.problem, *sample_nuts(ready, schedule, 0.95, 4))
+    return _warned(PriorPredictive(ready.problem, *sample_nuts(ready, schedule, 0.95, 4)))
+
+
+def _warned(found: Result) -> Result:
+    """Warn of trouble. R-hat is dear, so it is worked out only for chains that look slow."""
+    doubtful = mixes_slowly(found.thetas)
+    for text in found.alerts if doubtful else mishaps(found.run, found.thetas.shape):
+        warn(text)
+    return found
 
 
 def _own_options(sampler: str, options: dict[str, Any]) -> dict[str, Any]:

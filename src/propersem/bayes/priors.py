@@ -1,6 +1,7 @@
 """A prior for every parameter, and the log density of them all."""
 
 import math
+from collections import Counter
 
 import numpy as np
 
@@ -8,27 +9,34 @@ from propersem.bayes.chosen import Chosen
 from propersem.bayes.coordinates import Coordinates
 from propersem.bayes.families import Distribution
 from propersem.bayes.graph import VARIANCE, Cell
+from propersem.bayes.start import Start
 from propersem.bayes.tape import Term
-from propersem.estimation.panel import PanelProblem
-from propersem.kernels.arrays import COVARIANCE, INTERCEPT, Array
+from propersem.inference.signs import constrained_slots
+from propersem.kernels.arrays import COVARIANCE, INTERCEPT
 
 _UNIFORM = Distribution("beta", (1.0, 1.0), "cor")
 _FLOOR = 0.03  # of a source's scale, added to its variance so that a path's prior keeps light tails
 
 
-def all_priors(at: Coordinates, chosen: Chosen, rate: Array) -> list[Distribution]:
-    """Return each slot's prior. `rate` holds the scales of Hirose's prior."""
+def all_priors(at: Coordinates, chosen: Chosen, first: Start) -> list[Distribution]:
+    """Return each slot's prior."""
     priors = []
     for cell in at.owners:
         if cell.slot in chosen.slots:
             priors.append(chosen.slots[cell.slot])
-        elif rate[cell.slot] > 0:
-            priors.append(Distribution("inv_gamma", (1.0, _rounded(rate[cell.slot], 6)), "var"))
+        elif first.rate[cell.slot] > 0:
+            priors.append(
+                Distribution("inv_gamma", (1.0, _rounded(first.rate[cell.slot], 6)), "var")
+            )
         elif cell.kind == COVARIANCE:
             wide = Distribution("normal", (0.0, _rounded(at.problem.unit[cell.slot])))
             priors.append(_UNIFORM if all(_error_sds(at, cell)) else wide)
         else:
-            priors.append(_blavaan(at, cell) if chosen.rest == "blavaan" else _default(at, cell))
+            priors.append(
+                _blavaan(at, cell)
+                if chosen.rest == "blavaan"
+                else _default(at, cell, first.se[cell.slot])
+            )
     return priors
 
 
@@ -43,30 +51,53 @@ def _blavaan(at: Coordinates, cell: Cell) -> Distribution:
     return Distribution("normal", (0.0, 32.0 if observed else 10.0))
 
 
-def _default(at: Coordinates, cell: Cell) -> Distribution:
-    """Return a weak prior in the parameter's natural units, widened to cover the first fit."""
-    problem = at.problem
+def _default(at: Coordinates, cell: Cell, se: float) -> Distribution:
+    """Return a weak prior in the parameter's natural units, widened to cover what is sure."""
+    problem, p = at.problem, at.problem.ram.n_observed
     unit, start = problem.unit[cell.slot], at.start[cell.slot]
+    sure = max(abs(start) - 2 * se, 0.0)
     if cell.kind == VARIANCE:
-        return Distribution("gamma", (2.0, _rounded(2 / math.sqrt(max(unit, start)))), "sd")
+        return Distribution("gamma", (2.0, _rounded(2 / math.sqrt(max(unit, sure)))), "sd")
     if cell.kind == INTERCEPT:
-        sd = _rounded(10 * unit * _reach(at, cell))
+        sd = _rounded(10 * max(unit * _reach(at, cell.group), se * math.sqrt(problem.data.n)))
         return Distribution("normal", (round(start, 2 - math.floor(math.log10(sd))), sd))
-    if cell.col < problem.ram.n_observed:
-        return Distribution("normal", (0.0, _rounded(max(10 * unit, 3 * abs(start)))))
-    size = abs(start * _standardiser(at, cell).value)
-    return Distribution("normal", (0.0, _rounded(max(1.5, 1.5 * np.nan_to_num(size)), 2)), "std")
+    anchored = problem.ram.anchors[cell.group, cell.row] > 0
+    if cell.col < p:
+        width, scale = max((2.5 if anchored else 10) * unit * _inflation(at, cell), 3 * sure), ""
+    else:
+        size = np.nan_to_num(sure * _standardiser(at, cell).value)
+        width, scale = (2.5 if anchored else 1.5) * max(1.0, size), "std"
+    if anchored:  # on the scale of its target's error, a path grows without bound as R² nears 1
+        return Distribution("student_t", (4.0, 0.0, _rounded(width)), scale)
+    return Distribution("normal", (0.0, _rounded(width)), scale)
 
 
-def _reach(at: Coordinates, cell: Cell) -> float:
+def _reach(at: Coordinates, g: int) -> float:
     """Return how many natural units an intercept can move, as it makes up for distant means."""
-    problem, g = at.problem, cell.group
-    if isinstance(problem, PanelProblem):
-        slope = problem.sd[-1] / (problem.sd[cell.slot - 1] if cell.slot else 1.0)
-        return max(1.0, slope / problem.unit[cell.slot])
     sources = [i for i, paths in at.graphs[g].out_of.items() if paths]
     distances = np.abs(at.implied.effects[g, -1, sources]) / np.sqrt(at.scales[g, sources])
     return distances.max(initial=1.0)
+
+
+def _inflation(at: Coordinates, cell: Cell) -> float:
+    """Return an observed source's SD over the part of it that its target's others leave."""
+    paths = at.graphs[cell.group].into[cell.row]
+    others = {c.col for c in paths if c.slot >= 0 and c.col < at.problem.ram.n_observed}
+    order = [*(others - {cell.col}), cell.col]
+    cov = at.problem.data.cov[cell.group][np.ix_(order, order)]
+    return math.sqrt(cov[-1, -1]) / np.linalg.cholesky(cov)[-1, -1]
+
+
+def standardise_paths(at: Coordinates, priors: list[Distribution]) -> None:
+    """Put paths' plain coordinates on the scale of [std] priors, where they are independent."""
+    paths = [cell for graph in at.graphs for i in graph.order for cell in graph.into[i]]
+    uses, bound = Counter(cell.slot for cell in paths), constrained_slots(at.problem)
+    for cell in paths:
+        alone = cell.slot >= 0 and uses[cell.slot] == 1 and cell.slot not in bound
+        if alone and priors[cell.slot].scale == "std":
+            times = _standardiser(at, cell) * at.problem.unit[cell.slot]
+            at.theta[cell.slot] = at.theta[cell.slot] / times
+            at.recorder.score(-times.log())
 
 
 def _standardiser(at: Coordinates, cell: Cell) -> Term:

@@ -28,6 +28,7 @@ class Start(NamedTuple):
     """What the first fit found."""
 
     theta: Array
+    se: Array  # rough standard errors, which are 0 for the parameters that were held
     rate: Array  # the scale of Hirose's prior on each variance, or 0
 
 
@@ -56,13 +57,13 @@ def first_fit(problem: Problem, chosen: Chosen) -> Start:
     held, reduced = (
         ({}, problem) if isinstance(problem, PanelProblem) else _identified(problem, chosen, bulks)
     )
-    theta, rate = np.zeros((2, problem.table.n_free))
+    theta, se, rate = np.zeros((3, problem.table.n_free))
     theta[list(held)] = list(held.values())
     free = [slot for slot in range(len(theta)) if slot not in held]
     hirose = chosen.rest if isinstance(chosen.rest, Penalty) else None
     if free:
         estimate = solve_problem(reduced, Plan(hirose or PMLE()))
-        theta[free] = estimate.theta
+        theta[free], se[free] = estimate.theta, _errors(reduced, estimate.theta)
         if hirose and estimate.prior is not None:
             rate[free] = estimate.prior.rate * (estimate.prior.shape > 0)
     theta = like_first_group(problem, theta)
@@ -73,7 +74,16 @@ def first_fit(problem: Problem, chosen: Chosen) -> Start:
         moved = [(slot, *bulks[slot]) for slot in bulks if reflection.slots[slot]]
         if sum(theta[j] * centre / (sd * problem.unit[j]) ** 2 for j, centre, sd in moved) < 0:
             theta[reflection.slots] *= -1
-    return Start(theta, rate)
+    return Start(theta, se, rate)
+
+
+def _errors(problem: Problem, theta: Array) -> Array:
+    """Return standard errors by the expected information, which are huge where it is singular."""
+    held = problem.binding(theta, inequalities=False) / problem.unit
+    information = np.nan_to_num(problem.evaluate(theta).fisher) + held.T @ held
+    scale = np.sqrt(np.maximum(np.diagonal(information), (1e-8 / problem.unit) ** 2))
+    values, vectors = np.linalg.eigh(information / scale / scale[:, None])
+    return np.sqrt(2 / problem.data.n * (vectors**2 @ (1 / np.maximum(values, 1e-16)))) / scale
 
 
 def _identified(

@@ -7,8 +7,9 @@ import numpy as np
 
 from propersem.bayes.chosen import Chosen, bulk, read_priors
 from propersem.bayes.coordinates import Coordinates
-from propersem.bayes.priors import add_prior, all_priors
-from propersem.bayes.start import first_fit, with_supports
+from propersem.bayes.families import Distribution
+from propersem.bayes.priors import add_prior, all_priors, standardise_paths
+from propersem.bayes.start import Start, first_fit, with_supports
 from propersem.bayes.wiggle import Wiggle, loosen
 from propersem.errors import ModelError
 from propersem.estimation.panel import PanelProblem
@@ -52,8 +53,12 @@ def prepare(
     for slots, _ in wiggles:
         origin[slots] = slots[0]
     first = first_fit(with_supports(tied, chosen), chosen)
-    at = _coordinates(problem, chosen, wiggles, first.theta[origin], likelihood)
-    texts = _add_priors(at, chosen, wiggles, first.rate[origin])
+    first = Start(*(values[origin] for values in first))
+    at = _coordinates(problem, chosen, wiggles, first.theta, likelihood)
+    every = all_priors(at, chosen, first)
+    if not likelihood:
+        standardise_paths(at, every)
+    texts = _add_priors(at, every, chosen, wiggles)
     tape, start = at.recorder.finish(at.theta)
     size = len(at.recorder.coordinates)
     if not size:
@@ -82,9 +87,10 @@ def _coordinates(
     return at
 
 
-def _add_priors(at: Coordinates, chosen: Chosen, wiggles: list[Wiggle], rate: Array) -> list[str]:
+def _add_priors(
+    at: Coordinates, priors: list[Distribution], chosen: Chosen, wiggles: list[Wiggle]
+) -> list[str]:
     """Add every prior to the density, and return each slot's as text."""
-    priors = all_priors(at, chosen, rate)
     followers: dict[int, str] = {}
     for slots, sd in wiggles:
         centre = sum(at.theta[slot] for slot in slots) / len(slots)

@@ -17,7 +17,7 @@ from propersem.inference.predictive import (
 from propersem.results.plain_data import plain_data
 from propersem.results.posterior_draws import Draws
 from propersem.results.posterior_loo import Loo, leave_one_out
-from propersem.results.posterior_summary import MOST_RHAT, alerts, summarise_posterior
+from propersem.results.posterior_summary import MOST_RHAT, summarise_posterior
 from propersem.results.report import Report
 from propersem.version import __version__
 
@@ -51,11 +51,6 @@ class Posterior(Draws):
         """Whether every free parameter's R-hat is below 1.01."""
         return bool((self._mixing["rhat"][self.problem.first_rows] < MOST_RHAT).all())
 
-    @property
-    def alerts(self) -> list[str]:
-        """What went wrong in the sampling and what to do, as the summary opens."""
-        return alerts(self.run, self.thetas.shape, self._names, self._mixing)
-
     @cached_property
     def ppp(self) -> float:
         """The posterior predictive p-value: near 0.5 for a good model, near 0 for a poor one."""
@@ -70,17 +65,6 @@ class Posterior(Draws):
         index, order = pointwise_index(self.problem)
         found = leave_one_out(row_likelihoods(self.problem, self._pooled, self._generator(2)))
         return Loo(found.iloc[order].set_axis(index), len(self._pooled))
-
-    def estimates(self, level: float = 0.95, standardised: bool = False) -> pd.DataFrame:
-        """Return each parameter's mean (est), SD (se), median, central interval and diagnostics.
-
-        `std_all` is the mean of the standardised draws; `standardised` summarises those instead.
-        Any alerts are in `attrs["notes"]`, and exported tables print them.
-        """
-        frame = super().estimates(level, standardised)
-        if notes := self.alerts:
-            frame.attrs["notes"] = notes
-        return frame
 
     def summary(self, level: float = 0.95) -> Report:
         """Return the verdict on the sampling, the fit and the estimates as text to print."""

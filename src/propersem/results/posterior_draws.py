@@ -15,6 +15,7 @@ from propersem.inference.predictive import pointwise_index, simulate_columns
 from propersem.inference.rows import row_frame, row_values, standardised_values
 from propersem.kernels.arrays import Array, NormalData
 from propersem.results.posterior_run import Run
+from propersem.results.posterior_summary import alerts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +43,11 @@ class Draws:
         return list(labels) if len(labels) > 1 else None
 
     @property
+    def alerts(self) -> list[str]:
+        """What went wrong in the sampling and what to do, as the summary opens."""
+        return alerts(self.run, self.thetas.shape, self._names, self._mixing)
+
+    @property
     def draws(self) -> pd.DataFrame:
         """A row for each chain and draw, and a column for each free or defined parameter."""
         return self._frame(self._values)
@@ -55,8 +61,12 @@ class Draws:
         """Return each parameter's mean (est), SD (se), median, central interval and diagnostics.
 
         `std_all` is the mean of the standardised draws; `standardised` summarises those instead.
+        Any alerts are in `attrs["notes"]`, and exported tables print them.
         """
-        return row_frame(self.problem.table, self._columns(level, standardised))
+        frame = row_frame(self.problem.table, self._columns(level, standardised))
+        if notes := self.alerts:
+            frame.attrs["notes"] = notes
+        return frame
 
     def replicate(self, draw: int = 0) -> pd.DataFrame:
         """Simulate data with the sample's groups and covariates from a row of `draws`, from 0."""

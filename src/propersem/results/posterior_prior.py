@@ -41,9 +41,9 @@ class PriorPredictive(Draws):
         """Return each parameter's prior and its draws as text to print."""
         text = f"{len(self._pooled):,} draws; seed {self.seed}. {self.run.description}"
         heading = Heading(f"propersem {__version__}: draws from the prior")
-        return Report(
-            [heading, Paragraph(text), *draw_blocks(self.problem, self._columns(level), level)]
-        )
+        alerts = (Paragraph(alert, alert=True) for alert in self.alerts)
+        tables = draw_blocks(self.problem, self._columns(level), level)
+        return Report([heading, *alerts, Paragraph(text), *tables])
 
     def to_dict(self) -> dict[str, Any]:
         """Return the results as plain data, as `--json` prints them."""
