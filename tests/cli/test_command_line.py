@@ -168,6 +168,7 @@ def test_files_are_written_though_the_pipe_has_closed(folder):
     assert child.returncode == 0 and (folder / "t.md").exists()
 
 
+@pytest.mark.slow
 def test_importing_and_fitting_load_no_plotting_and_no_reader():
     code = f"""
 import sys

@@ -70,6 +70,7 @@ def random_models(draw):
 
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(random_models())
+@pytest.mark.slow
 def test_nothing_overlaps_in_a_random_model(model):
     assert_tidy(draw_diagram(frame(model), standardized=False))
 

@@ -28,13 +28,14 @@ def test_every_table_of_an_improper_fit_names_the_parameter(tmp_path, suffix):
 def test_a_workbook_holds_the_estimates_and_the_names(tmp_path):
     fit = examples.awkward()
     ps.table(fit, tmp_path / "table.xlsx", level=0.9)
-    sheet = pd.read_excel(tmp_path / "table.xlsx", engine="calamine")
+    sheet = pd.read_excel(tmp_path / "table.xlsx", engine="openpyxl")
     sheet = sheet.query("Section == 'Loadings ($学校$)'")
     expected = fit.estimates(0.9).query("op == '=~' and group == 2")
     assert list(sheet["Parameter"]) == [f"f → {name}" for name in AWKWARD]
     assert list(sheet["90% LL"][1:]) == pytest.approx(list(expected.ci_lower[1:]))
 
 
+@pytest.mark.slow
 def test_a_bootstrap_keeps_its_level_and_its_counts():
     text = ps.table(examples.bootstrap())
     assert "90% LL" in text and "300 bootstrap draws" in text
@@ -44,6 +45,7 @@ def test_a_frame_of_estimates_claims_no_level():
     assert "%" not in ps.table(examples.cured().estimates(0.8))
 
 
+@pytest.mark.slow
 def test_a_study_has_a_row_for_each_cell():
     rows = [line.split("|") for line in ps.table(examples.study()).splitlines() if "|" in line]
     shares = [float(row[[cell.strip() for cell in rows[0]].index("Proper")]) for row in rows[2:]]

@@ -91,6 +91,7 @@ def test_shrink_shows_its_weights_and_ends_at_its_estimates():
             assert line.get_ydata()[-1] == pytest.approx(standardised(fit)[name])
 
 
+@pytest.mark.slow
 def test_the_lasso_shows_its_candidates_leaving_zero():
     fit = examples.lasso()
     (axes,) = ps.plot.penalty_path(fit).axes
@@ -103,6 +104,7 @@ def test_the_lasso_shows_its_candidates_leaving_zero():
 
 
 @pytest.mark.parametrize("example", [examples.cured, examples.lasso])
+@pytest.mark.slow
 def test_the_effect_pairs_plain_and_penalised_estimates(example):
     fit = example()
     axes = ps.plot.penalty_effect(fit).axes[0]
@@ -112,6 +114,7 @@ def test_the_effect_pairs_plain_and_penalised_estimates(example):
     assert drawn["Penalised"] == pytest.approx(standardised(fit)[names])
 
 
+@pytest.mark.slow
 def test_traces_are_the_chains():
     posterior = examples.gibbs()
     (axes,) = ps.plot.traces(posterior, parameters="x1~~x1").axes
@@ -119,6 +122,7 @@ def test_traces_are_the_chains():
     assert len(axes.lines) == 4 and (drawn == posterior.draws["x1 ~~ x1"]).all()
 
 
+@pytest.mark.slow
 def test_a_density_has_the_draws_mean_and_shades_their_interval():
     result = examples.bootstrap()
     figure = ps.plot.densities(result, parameters=["a"])
@@ -129,6 +133,7 @@ def test_a_density_has_the_draws_mean_and_shades_their_interval():
     assert "90% interval" in words(figure)
 
 
+@pytest.mark.slow
 def test_a_study_has_a_line_for_each_penalty():
     result = examples.study()
     (axes,) = ps.plot.study(result, measures="proper").axes
@@ -137,6 +142,7 @@ def test_a_study_has_a_line_for_each_penalty():
 
 
 @pytest.mark.parametrize("draw", ["diagram", "residuals", "penalty_effect"])
+@pytest.mark.slow
 def test_names_stay_text(tmp_path, draw):
     getattr(ps.plot, draw)(examples.awkward(), tmp_path / "a.svg")
     texts = [e.text or "" for e in ElementTree.parse(tmp_path / "a.svg").iterfind(".//{*}text")]
@@ -158,6 +164,7 @@ def test_a_notebook_can_show_a_figure():
         ("densities", examples.bootstrap, {"parameters": "indirekt"}, "Did you mean 'indirect'"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_request_is_named(draw, example, options, message):
     with pytest.raises(ps.SemError, match=message):
         getattr(ps.plot, draw)(example(), **options)

@@ -47,6 +47,7 @@ def test_the_verdict_comes_first_and_nothing_is_fetched(tmp_path):
     assert all(address.startswith(("#", "data:")) for address in page.addresses)
 
 
+@pytest.mark.slow
 def test_names_stay_text(tmp_path):
     page = Page(examples.awkward(), tmp_path)
     assert "script" not in page.tags
@@ -86,6 +87,7 @@ def test_a_bad_request_leaves_no_file(tmp_path):
         ({"penalty": ps.Lasso(criterion="bic")}, "was chosen by BIC", "EBIC"),
     ],
 )
+@pytest.mark.slow
 def test_the_methods_follow_the_options(options, said, unsaid):
     text = methods(ps.cfa(MODEL, SCORES, **options))
     assert said in text and unsaid not in text
@@ -112,6 +114,7 @@ def test_the_methods_tell_of_an_improper_solution():
     assert re.search("x1 ~~ x1 was negative.*therefore penalised", methods(examples.cured()))
 
 
+@pytest.mark.slow
 def test_the_methods_of_draws():
     assert "90% percentile intervals came from 300 bootstrap" in methods(examples.bootstrap())
     assert re.search("Gibbs.*4 chains of 150 draws", methods(examples.gibbs()))

@@ -48,7 +48,7 @@ def study(
         for k, ((penalty, rows), colour, marker) in enumerate(styles):
             rows = rows.set_index(rows["n"].map(sizes.index)).sort_index()
             x = rows.index + 0.25 * (k - (len(penalties) - 1) / 2) / len(penalties)
-            style = {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1}
+            style: dict[str, Any] = {"color": colour, "marker": marker, "ms": 4, "lw": 1}
             axes.errorbar(x, rows[name], 2 * rows[f"{name}_mcse"], label=label(penalty), **style)
         if nominal := {"coverage": result.level, "rejection": 1 - result.level}.get(name):
             axes.axhline(nominal, color=GREY, linewidth=0.8, linestyle=":")

@@ -124,7 +124,7 @@ def _sample(problem: Problem) -> Iterator[str]:
     else:
         yield (
             f"We analysed {source}{counted(sample.n, 'case')}{groups} with propersem "
-            f"{__version__}, using the model syntax and defaults of lavaan (Rosseel, 2012)."
+            f"{__version__}, using the model syntax of lavaan (Rosseel, 2012)."
         )
     if dropped := sum(count for count, _ in sample.dropped):
         yield f"We left out another {counted(dropped, 'row')} with missing values."
@@ -266,7 +266,8 @@ def _sampling(result: Posterior) -> Iterator[str]:
         f"{rows['ess_bulk'].min():,.0f} (Vehtari et al., 2021)."
     )
     if run.sampler == "nuts":
-        yield f"{counted(result.divergences, 'iteration')} diverged."
+        yield f"Of the iterations after the warm-up, {result.divergences or 'none'} diverged."
+        yield "Each parameter's prior is listed beside its estimate."
     else:
         yield f"The plain fit was improper or did not converge in {run.improper:.1%} of the draws."
     yield "We report posterior means, standard deviations and central 95% intervals."
