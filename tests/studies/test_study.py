@@ -184,7 +184,8 @@ def test_ordinal_items_are_scored_on_the_scale_of_their_parameterization(paramet
     study = ps.study(population, ONE_FACTOR + "; f ~ w", 1500, [None], 100, seed=1, **options)
     rows, summary = by_name(study), study.summary().iloc[0]
     assert "x1|t2" in rows.index and "x1~~x1" not in rows.index
-    np.testing.assert_allclose(rows["true"], rows["limit"], atol=0.03)
+    limit_error = rows["sd"] * np.sqrt(1500 / 100_000)  # the limit is a large sample's estimate
+    assert ((rows["true"] - rows["limit"]).abs() < 3 * limit_error).all()
     assert (rows["bias"].abs() < 4 * rows["bias_mcse"]).all()
     assert abs(summary["coverage"] - 0.95) < 0.03 and 0 < summary["rejection"] < 0.12
     assert "does not reproduce" not in study.report()

@@ -68,7 +68,7 @@ class Units:
 
 def given_problem(estimate: Estimate) -> Problem:
     """Return the problem that each draw repeats, with the markers that the estimate has."""
-    setup = estimate.selection and estimate.selection.setup
+    setup = estimate.selection.setup if estimate.selection else None
     return estimate.problem if setup is None else setup.problem  # a lasso chooses afresh
 
 
