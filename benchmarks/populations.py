@@ -5,10 +5,12 @@ variable a total variance of 1, so most values below are standardised.
 """
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+import propersem as ps
 
 
 class Design(NamedTuple):
@@ -34,6 +36,33 @@ class Design(NamedTuple):
             errors += np.diag(open_ * (1 - np.diag(effects @ errors @ effects.T)))
         observed = [name for name in names if name.startswith("x")]
         return pd.DataFrame(effects @ errors @ effects.T, names, names).loc[observed, observed]
+
+    def samples(self, count: int, seed: int) -> dict[int, list[pd.DataFrame]]:
+        """Return, for each sample size, `count` covariance matrices of normal rows."""
+        population, rng = self.covariance(), np.random.default_rng(seed)
+        root, names = np.linalg.cholesky(population), population.columns
+
+        def draw(n: int) -> pd.DataFrame:
+            columns = root @ rng.normal(size=(len(names), n))
+            return pd.DataFrame(np.cov(columns, bias=True), names, names)
+
+        return {n: [draw(n) for _ in range(count)] for n in self.sizes}
+
+    def truth(self) -> np.ndarray:
+        """Return the free parameters' values in the plain fit to the population."""
+        return free_rows(fit_to(self.model, self.covariance(), 1000, None))["est"].to_numpy()
+
+
+def fit_to(model: str, cov: pd.DataFrame, n: int, penalty: str | None) -> ps.Fit:
+    """Fit a covariance matrix with divisor n, on the scale of each factor's first indicator."""
+    options = {"sample_cov_rescale": False, "bad_marker_crit": 0}
+    return ps.sem(model, sample_cov=cov, sample_nobs=n, penalty=penalty, **options)
+
+
+def free_rows(result: Any) -> pd.DataFrame:
+    """Return the estimates of the free parameters."""
+    table = result.estimates()
+    return table[table["free"]]
 
 
 def _factors(
@@ -83,14 +112,15 @@ DEVELOPMENT = {
         "x3 ~ .5*x1 + .2*x2; x4 ~ .6*x3 + -.2*x1; x5 ~ .4*x4 + .3*x2; x1 ~~ .3*x2",
         "x3 ~ x1 + x2; x4 ~ x3 + x1; x5 ~ x4 + x2 + x3", (20, 80)),
     "three items": _factors((30, 100, 500), [.8, .6, .4]),
+    "very high reliability": _factors(
+        (20, 60), [.97, .95, .96], [.98, .93, .9], rest="f1 ~~ .7*f2"),
 }
 
 HELD_OUT = {
     "falling loadings": _factors(
         (30, 100, 400), [.9, .75, .6, .45, .3], [.5, .6, .7, .8], rest="f1 ~~ .5*f2"),
     "two items a factor": _factors((50, 200), [.8, .6], [.7, .7], [.6, .85], rest=_THREE),
-    "very high reliability": _factors(
-        (20, 60), [.97, .95, .96], [.98, .93, .9], rest="f1 ~~ .7*f2"),
+    "long, reliable scale": _factors((25, 100), [.9, .93, .85, .95, .88, .91, .86, .94]),
     "near-perfect, reversed": _factors(
         (40, 150), [.7, -.97, .6], [.6, .7, -.5], rest="f2 ~ -.35*f1", fitted="f2 ~ f1"),
     "second order, strong": _factors(
@@ -113,5 +143,7 @@ HELD_OUT = {
         (40, 150), [.3, .3, .4, .5], "i ~~ .7*i; s ~~ .01*s; i ~~ .02*s"),
     "long scales": _factors(
         (50, 150), [.7, .5, .6, .8, .4, .65], [.55, .75, .6, .45, .7, .85], rest="f1 ~~ .6*f2"),
+    "weak items": _factors(
+        (60, 250), [.45, .55, .4], [.5, .35, .6, .45], rest="f2 ~ .5*f1", fitted="f2 ~ f1"),
 }
 # fmt: on

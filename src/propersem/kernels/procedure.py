@@ -56,6 +56,9 @@ def _visit(task: Task, rule: Rule, hyper: Array, origin: Array, warm: bool, row:
     assign(hyper, row[HYPER:])
     set_prior(task, rule, hyper)
     state, value = find_mode(task, theta, WARM if warm else 0, 1 if warm else ATTEMPTS, IMPROPER)
+    if task.ram.has_means and state != NOT_CONVERGED:
+        # The last Hessian is from one step short, an error that a mean far from 0 magnifies.
+        state, value = find_mode(task, theta, WARM, 0, IMPROPER)
     row[STATE], row[GBIC], row[LOG_DET] = state, np.inf, np.nan
     if state != NOT_CONVERGED:
         row[GBIC], row[LOG_DET] = criterion(task, theta, value)
