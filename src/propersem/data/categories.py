@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from propersem.data.columns import column_values, match_names, numbers
+from propersem.data.columns import column_arrays, match_names, numbers
 from propersem.errors import DataError, listing
 from propersem.kernels.arrays import Array
 
@@ -22,18 +22,18 @@ def ordered_names(
     """
     if isinstance(ordered, bool):
         return list(columns) if ordered else []
-    header = frame.columns.tolist() if ordered else []
-    listed = set(match_names(dict.fromkeys(ordered or (), 0), header))
+    listed = match_names(dict.fromkeys(ordered, 0), frame.columns.tolist()) if ordered else []
+    arrays = column_arrays(frame, columns.values())
     return [
         name
-        for name, column in columns.items()
-        if column in listed or getattr(column_values(frame, column), "ordered", False)
+        for (name, column), values in zip(columns.items(), arrays, strict=True)
+        if column in listed or getattr(values, "ordered", False)
     ]
 
 
 def ranked(frame: pd.DataFrame, name: Any) -> Array:
     """Return numbers in the order of an ordinal column's categories, with NaN where missing."""
-    values = column_values(frame, name)
+    values = column_arrays(frame, [name])[0]
     if getattr(values, "ordered", False):
         return np.where(values.codes < 0, np.nan, values.codes + 1.0)
     try:

@@ -1,7 +1,7 @@
 """The columns that a model uses, taken from a frame or a file and checked."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -62,18 +62,19 @@ def _loosely(name: str, line: int, header: list[Any], where: str) -> Any:
     raise ModelError(f"{place}{name!r} is not in {where}.{suggestion(name, map(str, header))}")
 
 
-def column_values(frame: pd.DataFrame, name: Any) -> Any:
-    """Return a column's array. Making a Series of each would take a tenth of a small fit's time."""
+def column_arrays(frame: pd.DataFrame, names: Iterable[Any]) -> list[Any]:
+    """Return the columns' arrays. Making a Series of each would take a tenth of a small fit."""
     direct = getattr(frame, "_get_column_array", None)
-    place = frame.columns.get_loc(name)
-    return direct(place) if direct and isinstance(place, int) else frame[name].values
+    if direct is None:
+        return [frame[name].values for name in names]
+    place = {name: at for at, name in enumerate(frame.columns.tolist())}
+    return [direct(place[name]) for name in names]
 
 
 def numbers(frame: pd.DataFrame, names: list[Any]) -> Array:
     """Return the named columns as floats (p, n), with NaN where a cell is missing."""
     out = np.empty((len(names), len(frame)))
-    for j, name in enumerate(names):
-        values = column_values(frame, name)
+    for j, (name, values) in enumerate(zip(names, column_arrays(frame, names), strict=True)):
         plain = isinstance(values, np.ndarray) and values.dtype.kind in "fiub"
         out[j] = values if plain else _converted(frame[name], name)
     return out

@@ -93,8 +93,8 @@ def sample_from_frame(
         rows, sizes, blocks = arrange(
             columns, positions, group, len(labels), weights, clusters, frame.index, options
         )
-        warnings = _codes(columns, names)
-        _recode(rows, sizes, names, options)
+        warnings = code_warnings(columns, names)
+        recode(rows, sizes, names, options)
         saturated = fill_blocks(rows, sizes, blocks, names, labels, options)
     except DataError as error:
         if not dropped:
@@ -110,7 +110,7 @@ def sample_from_frame(
     )
 
 
-def _recode(rows: Rows, sizes: Sequence[int], names: tuple[str, ...], options: Options) -> None:
+def recode(rows: Rows, sizes: Sequence[int], names: tuple[str, ...], options: Options) -> None:
     """Count the items' categories from 0, and standardise the other variables if asked to."""
     if options.ordered:
         count_categories(rows.columns, names, options.ordered)
@@ -256,7 +256,7 @@ def _gaps(blocks: NormalData, saturated: float, names: Sequence[str]) -> tuple[s
     return tuple(dict.fromkeys(notes))
 
 
-def _codes(columns: Array, names: Sequence[str]) -> tuple[str, ...]:
+def code_warnings(columns: Array, names: Sequence[str]) -> tuple[str, ...]:
     by_code: dict[float, list[str]] = {}
     for j, code in suspect_columns(columns.T).items():
         by_code.setdefault(code, []).append(names[j])

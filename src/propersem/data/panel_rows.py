@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from propersem.data.columns import bad_cell, levels, match_names, numbers
-from propersem.data.from_rows import _codes
+from propersem.data.from_rows import code_warnings
 from propersem.data.sample import Sample, check_size, empty_blocks, singular_error
 from propersem.errors import DataError, listing
 from propersem.kernels.arrays import Array
@@ -47,7 +47,7 @@ def panel_rows(frame: pd.DataFrame, names: Sequence[str], id: str) -> PanelRows:
         unit, left = pd.factorize(unit[keep])
         frame, columns, ids = frame[keep], columns.compress(keep, axis=1), ids[left]
     check_size(len(unit), len(names), "")
-    warnings, centre = _codes(columns, names), columns.mean(axis=1)
+    warnings, centre = code_warnings(columns, names), columns.mean(axis=1)
     constant = np.ptp(columns, axis=1) == 0
     columns -= np.where(constant, columns[:, 0], centre)[:, None]
     cov = columns @ columns.T / len(unit)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from propersem.estimation.problem import Problem
+from propersem.inference.frames import frame_of
 from propersem.kernels.arrays import Array
 from propersem.kernels.expressions import run_programs
 from propersem.kernels.probes import structure
@@ -34,7 +35,7 @@ def row_keys(table: ParameterTable) -> dict[str, Any]:
 
 def row_frame(table: ParameterTable, columns: Mapping[str, Array]) -> pd.DataFrame:
     """Return a frame of the rows' names followed by copies of `columns`."""
-    return pd.DataFrame({**row_keys(table), **columns})
+    return frame_of({**row_keys(table), **columns})
 
 
 @singledispatch

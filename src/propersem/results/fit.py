@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from propersem.errors import ModelError
@@ -15,6 +14,7 @@ from propersem.estimation.solve import Estimate, solve, solve_problem
 from propersem.inference.covariance import parameter_covariance
 from propersem.inference.estimates import estimate_columns
 from propersem.inference.factor_scores import factor_scores, score_frame
+from propersem.inference.frames import series_of
 from propersem.inference.measures import fit_measures
 from propersem.inference.modification import modification_indices
 from propersem.inference.moment_tables import implied_table, residual_table
@@ -163,8 +163,7 @@ class Fit:
 
     def fit_measures(self) -> pd.Series:
         """Return the test and the fit indices, under lavaan's names."""
-        values = np.array(list(self._measures.values()), float)
-        return self._noted(pd.Series(values, list(self._measures), copy=False))
+        return self._noted(series_of(self._measures))
 
     def modification_indices(self) -> pd.DataFrame:
         """Return the drop in chi-square (`mi`) and the change (`epc`) from freeing each parameter.

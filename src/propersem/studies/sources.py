@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from propersem.data.from_rows import _recode, arrange, fill_blocks
+from propersem.data.from_rows import recode, arrange, fill_blocks
 from propersem.data.sample import Sample, empty_blocks
 from propersem.errors import DataError
 from propersem.estimation.problem import Problem
@@ -82,7 +82,7 @@ class Source(ABC):
                 options,
             )
             if options.std_ov:
-                _recode(rows, sizes, like.names, options)
+                recode(rows, sizes, like.names, options)
             saturated = fill_blocks(rows, sizes, blocks, like.names, like.labels, options)
             sample = Sample(like.names, like.labels, sizes, blocks, rows, saturated)
             return Problem.of(table, sample, options)

@@ -1,0 +1,43 @@
+"""Small pandas tables, built without the checks that would cost a third of a small fit's time."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+try:
+    from pandas.api.internals import create_dataframe_from_blocks
+except ImportError:  # before pandas 3
+    create_dataframe_from_blocks = None
+
+
+@lru_cache(maxsize=64)
+def _labels(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names)
+
+
+def series_of(values: Mapping[str, float]) -> pd.Series:
+    """Return named numbers as a new Series."""
+    numbers = np.fromiter(values.values(), float, len(values))
+    return pd.Series(numbers, _labels(tuple(values)).view(), copy=False)
+
+
+def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
+    """Return a new frame of columns that are arrays, or tuples of text."""
+    labels = _labels(tuple(columns))
+    if create_dataframe_from_blocks is None or labels.dtype == object:
+        return pd.DataFrame(columns)
+    blocks = [
+        (
+            pd.array(column, labels.dtype)
+            if isinstance(column, tuple)
+            else np.array(column, ndmin=2),
+            np.array([place]),
+        )
+        for place, column in enumerate(columns.values())
+    ]
+    return create_dataframe_from_blocks(
+        blocks, pd.RangeIndex(blocks[0][0].shape[-1]), labels.view()
+    )
