@@ -146,6 +146,35 @@ def test_bad_input_exits_2_before_any_output(run, folder, arguments, message):
 def test_an_input_is_not_overwritten_through_a_link(run, folder):
     (folder / "table.md").symlink_to("model.lav")
     assert "it is the model file" in run("fit model.lav scores.csv --table table.md")[2]
+    (folder / "last.lav").write_text(MODEL)
+    assert (
+        "it is the model file" in run("compare model.lav last.lav scores.csv --table table.md")[2]
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "bootstrap model.lav scores.csv --draws 0",
+        "bootstrap model.lav scores.csv --seed -1",
+        "bootstrap model.lav scores.csv --save scores.csv",
+        "posterior model.lav scores.csv --chains 0",
+        "posterior model.lav scores.csv --prior nonsense",
+        "panel scores.csv --y x1 --id pupil",
+        "invariance model.lav scores.csv --group x1",
+        "compare model.lav absent.lav scores.csv",
+        "inspect everything model.lav scores.csv",
+        "diagnose model.lav model.lav",
+        "simulate scores.csv --n 10",
+        "simulate model.lav --n ten",
+        "study model.lav model.lav --n 0",
+        "sample-size model.lav model.lav --power 2",
+        "fit model.lav scores.csv --penalty lasso --hyper points=many",
+    ],
+)
+def test_every_command_refuses_bad_input_with_status_2(run, line):
+    status, out, err = run(line)
+    assert (status, out) == (2, "") and "error:" in err
 
 
 @pytest.mark.slow

@@ -45,6 +45,11 @@ def test_a_frame_of_estimates_claims_no_level():
     assert "%" not in ps.table(examples.cured().estimates(0.8))
 
 
+def test_the_standardised_solution_is_a_paper_table_that_says_so():
+    text = ps.table(examples.cured().standardized())
+    assert "**Loadings**" in text and "All estimates are standardised." in text
+
+
 @pytest.mark.slow
 def test_a_study_has_a_row_for_each_cell():
     rows = [line.split("|") for line in ps.table(examples.study()).splitlines() if "|" in line]

@@ -38,8 +38,9 @@ def check_outputs(args: argparse.Namespace) -> None:
 def check_output(args: argparse.Namespace, path: str, formats: tuple[str, ...]) -> None:
     """Refuse one such file."""
     target = os.path.expanduser(path)
-    for name in _INPUTS:
-        source = os.path.expanduser(getattr(args, name, None) or "")
+    sources = [(name, getattr(args, name)) for name in _INPUTS if hasattr(args, name)]
+    for name, given in sources + [("model", other) for other in getattr(args, "others", ())]:
+        source = os.path.expanduser(given)
         if os.path.exists(source) and os.path.exists(target) and os.path.samefile(source, target):
             raise SemError(f"Cannot write '{path}': it is the {name} file. Choose another name.")
     check_writable(path, formats)

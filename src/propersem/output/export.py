@@ -14,6 +14,7 @@ from propersem.output.tables.paper import has_estimates
 from propersem.results.verdict import fault
 from propersem.studies.study_result import Study
 
+_STANDARDISED = {"est_std": "est"}
 _STUDY_COLUMNS = {
     "n": "n",
     "penalty": "Penalty",
@@ -65,7 +66,11 @@ def _frame(result: Any, level: float | None) -> pd.DataFrame | pd.Series:
         raise SemError(f"level= does not apply to a {type(result).__name__}. Leave it out.")
     if isinstance(result, Study):
         return _study(result)
-    return paper_table(result, level=None) if has_estimates(result) else result
+    if isinstance(result, pd.DataFrame) and has_estimates(result.rename(columns=_STANDARDISED)):
+        frame = paper_table(result.rename(columns=_STANDARDISED), level=None)
+        frame.attrs["notes"][:0] = ["All estimates are standardised."] * ("est_std" in result)
+        return frame
+    return result
 
 
 def _estimates(result: Any, level: float | None) -> pd.DataFrame:
