@@ -31,13 +31,13 @@ def gibbs_rates(n, samples):
     found = []
     for seed in range(samples):
         data = ps.simulate(POPULATION, n, seed=seed)
-        draws = ps.posterior(MODEL, data, "gibbs", chains=1, warmup=20, draws=50, seed=seed)
+        draws = ps.posterior(MODEL, data, "gibbs", chains=1, warmup=20, draws=20, seed=seed)
         found.append({"plain draws": 1 - draws.improper, "proper": draws.proper})
     return pd.DataFrame(found).mean()
 
 
 def table(samples):
-    """Return the table in per cent. Gibbs gets a tenth as many samples, with 50 draws each."""
+    """Return the table in per cent. Gibbs gets a tenth as many samples, with 20 draws each."""
     parts = rates({"ML": None}, samples)
     parts |= rates({"LS": None}, samples, estimator="ULS", se="none", test="none")
     with warnings.catch_warnings(action="ignore"):  # of the improper draws that we are counting

@@ -138,7 +138,8 @@ def _named(
 def _cross_loadings(table: ParameterTable, written: dict[Key, list[Row]]) -> Iterator[Key]:
     observed = set(table.observed)
     loadings = [row for row in table.rows if row.op == "=~" and row.rhs in observed]
-    factors, items = (dict.fromkeys(row[side] for row in loadings) for side in (0, 2))
+    factors = dict.fromkeys(row.lhs for row in loadings)
+    items = dict.fromkeys(row.rhs for row in loadings)
     return ((f, "=~", x) for f, x in product(factors, items) if (f, "~", x) not in written)
 
 

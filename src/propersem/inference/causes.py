@@ -42,7 +42,7 @@ def try_offences(plain: Estimate) -> list[Trial]:
         weights = _quadratic_form(plain, offence, values)
         slots = problem.slot_of_row
         slope = np.bincount(slots[slots >= 0], weights[slots >= 0], len(plain.theta))
-        se = float(np.sqrt(max(slope @ covariance @ slope, 0.0)))
+        se = float(np.sqrt(np.maximum(slope @ covariance @ slope, 0.0)))
         z = float(weights @ np.nan_to_num(values[: len(weights)])) / se if se else np.nan
         span = problem.unit[slots[offence.rows[0]]] if offence.kind == "variance" else 1.0
         pvalue = float(np.minimum(len(offences) * ndtr(z), 1.0))
