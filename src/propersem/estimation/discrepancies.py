@@ -61,7 +61,7 @@ def fixed_covariates(table: ParameterTable, options: Options) -> Array:
 
 def modelled_moments(pairs: Array, fixed: Array, p: int) -> Array:
     """Mark the moments that are not those of fixed covariates alone."""
-    return ~np.isin(pairs, [*fixed, p]).all(axis=1)
+    return np.asarray(~np.isin(pairs, [*fixed, p]).all(axis=1))
 
 
 def _normal_variances(cov: Array, pairs: Array, fixed: Array) -> Array:

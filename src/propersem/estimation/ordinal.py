@@ -58,13 +58,14 @@ def ordinal_statistics(table: ParameterTable, sample: Sample, options: Options) 
     y = np.setdiff1d(np.arange(p), x)
     counts = np.array([cuts[table.observed[i]] for i in y])
     first, second = np.triu_indices(len(y), 1)
+    owners = np.repeat(y, np.maximum(counts, 1))
     parts = [
-        (np.repeat(y, np.maximum(counts, 1)), p),
+        (owners, np.full(len(owners), p)),
         (np.tile(y, len(x)), np.repeat(x, len(y))),
         (y[counts == 0], y[counts == 0]),
         (y[second], y[first]),
     ]
-    pairs = np.vstack([np.column_stack(np.broadcast_arrays(*part)) for part in parts])
+    pairs = np.vstack([np.column_stack(part) for part in parts])
     if len(pairs) * sample.n > MOST_NUMBERS:
         raise DataError(
             f"{sample.n:,} rows of {len(y)} variables are too many for an ordinal fit, which can "
@@ -80,10 +81,11 @@ def ordinal_statistics(table: ParameterTable, sample: Sample, options: Options) 
         if options.discrepancy == "WLS":
             weight.append(adf_weight(sample, g, influence, everything))
         elif options.discrepancy == "DWLS":
-            weight.append(diagonal_weight(sample, g, influence)[None])
+            # As in lavaan, clusters change the errors and the test but not the estimates.
+            weight.append(diagonal_weight(sample, g, [moments.influence]) * sample.sizes[g])
         else:
-            weight.append(np.ones((1, len(pairs))))
-    return Statistics(groups, pairs, np.array(cov), np.array(mean), form, np.array(weight))
+            weight.append(np.ones(len(pairs)))
+    return Statistics(groups, pairs, np.array(cov), np.array(mean), form, np.reshape(weight, (len(groups), -1, len(pairs))))
 
 
 def _group(

@@ -1,7 +1,7 @@
 """The test of a restricted model against one that contains it."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,7 +68,8 @@ def _order(wide: Estimate, narrow: Estimate) -> list[int]:
     """Return the place of each of `wide`'s moments among `narrow`'s, which may be reordered."""
     lists = []
     for estimate in (wide, narrow):
-        names, keys = [*estimate.problem.table.observed, ""], []
+        names = [*estimate.problem.table.observed, ""]
+        keys: list[tuple[Any, ...]] = []
         for i, j in next(regressions(estimate)).pairs.tolist():
             key = (*sorted((names[i], names[j])), 0)
             keys.append((*key[:2], keys[-1][2] + 1) if keys and keys[-1][:2] == key[:2] else key)

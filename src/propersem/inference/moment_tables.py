@@ -30,7 +30,7 @@ def residual_table(estimate: Estimate, kind: str) -> pd.DataFrame:
         if kind == "normalized":
             scale = _sampling_errors(estimate, g, sample)
         elif kind != "raw":
-            given = problem.fixed_covariates if problem.options.ordered else []
+            given = problem.fixed_covariates if problem.options.ordered else np.arange(0)
             sd, implied_sd = np.sqrt(np.abs([sample.diagonal(), implied.diagonal()]))
             sd[given] = implied_sd[given] = problem.data.cov[g, given, given] ** -0.5
             scale[:, :p], scale[:, p:] = np.outer(sd, sd), sd[:, None]

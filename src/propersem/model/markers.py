@@ -1,7 +1,7 @@
 """Move a factor's marker away from a first indicator that barely correlates with the others."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from math import sqrt
 
 import numpy as np
@@ -34,7 +34,7 @@ def movable_markers(syntax: Syntax, spec: TableSpec) -> dict[str, list[str]]:
 
 def choose_markers(
     candidates: Mapping[str, Sequence[str]],
-    cov_by_group: Sequence[np.ndarray],
+    cov_by_group: Collection[np.ndarray],
     names: Sequence[str],
     crit: float,
 ) -> dict[str, str]:

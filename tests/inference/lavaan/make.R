@@ -105,6 +105,8 @@ cases <- list(
   ordinal_pairwise = case("f =~ a1m + a2m + a3\ng =~ b1m + b2 + y1m", missing = "pairwise", also = "indices scores"),
   ordinal_listwise = case("f =~ a1m + a2m + a3 + b1m", estimator = "DWLS"),
   ordinal_unconditional = case(paste(one, "\nf ~ age + x1"), conditional.x = FALSE, fixed.x = FALSE),
+  ordinal_clusters = case(one, cluster = "school"),
+  ordinal_marker = case("f =~ b4 + a1 + a2 + a3", bad.marker.crit = 0.4),
   ordinal_groups = case(one, group = "site"),
   ordinal_metric = case(one, group = "site", group.equal = cuts, within = "ordinal_groups", also = unscored),
   ordinal_scalar = case(one, group = "site", group.equal = c(cuts, "intercepts"), within = "ordinal_metric"),
