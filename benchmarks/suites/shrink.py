@@ -11,9 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from designs import factor_model
-from timing import Result
-
 from suites.fits import _ours, _semopy
+from timing import Result
 
 _CHECK = Path(__file__).parents[3] / "shared/small-samples/check.py"
 _TARGETS = {"shrink": (0.6, 1.3), "auto": (0.92, 1.15)}  # the most error: on average, and worst
