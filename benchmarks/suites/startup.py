@@ -1,0 +1,62 @@
+"""Starting up, and the command line.
+
+Each figure is a whole process. The yardstick is a process that only imports pandas, numba and
+scipy.linalg.
+"""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from designs import factor_model
+from timing import Result, process_cost
+
+_YARDSTICK = "the three imports"
+_POPULATION = "f =~ 0.8*x1 + 0.7*x2 + 0.6*x3 + 0.5*x4"
+
+
+def _warm(arguments: Sequence[str]) -> tuple[float, float]:
+    return min(process_cost(arguments) for _ in range(4))
+
+
+def measure() -> Iterator[Result]:
+    """Time each command on a small job, `fit` on large ones, and the first compile."""
+    imports = _warm(["-c", "import pandas, numba, scipy.linalg"])[0]
+    with tempfile.TemporaryDirectory() as folder:
+
+        def files(*size: int) -> list[str]:
+            model, data = factor_model(*size)
+            Path(folder, "model.lav").write_text(model, encoding="utf-8")
+            data.assign(half=data.index % 2).to_csv(Path(folder, "data.csv"), index=False)
+            return [f"{folder}/model.lav", f"{folder}/data.csv"]
+
+        def command(*words: str) -> list[str]:
+            return ["-m", "propersem", *words]
+
+        small = files(3, 3, 300)
+        yield Result(
+            "fit, 9 indicators", _warm(command("fit", *small))[0], _YARDSTICK, imports, 1 / 1.5
+        )
+        cold = process_cost(command("fit", *small), NUMBA_CACHE_DIR=f"{folder}/cache")
+        yield Result("fit, the first ever", cold[0])
+        yield Result("fit, the first ever: peak memory", cold[1], unit="MB")
+        Path(folder, "population.lav").write_text(_POPULATION, encoding="utf-8")
+        Path(folder, "one.lav").write_text("f =~ x1 + x2 + x3 + x4", encoding="utf-8")
+        study = [f"{folder}/population.lav", f"{folder}/one.lav"]
+        for job, words in {
+            "--version": ["--version"],
+            "fit --report": ["fit", *small, "--report", f"{folder}/report.html"],
+            "diagnose": ["diagnose", *small],
+            "invariance": ["invariance", *small, "--group", "half"],
+            "bootstrap, 2,000 draws": ["bootstrap", *small, "--draws", "2000"],
+            "posterior, 4,000 draws": ["posterior", *small],
+            "study, 1,000 replications": ["study", *study, "--n", "100", "--replications", "1000"],
+        }.items():
+            yield Result(job, _warm(command(*words))[0], _YARDSTICK, imports)
+        for job, size in {
+            "200 indicators": (20, 10, 1000),
+            "a million rows": (3, 3, 10**6),
+        }.items():
+            seconds, memory = _warm(command("fit", *files(*size)))
+            yield Result(f"fit, {job}", seconds, _YARDSTICK, imports)
+            yield Result(f"fit, {job}: peak memory", memory, unit="MB")
