@@ -85,7 +85,14 @@ def ordinal_statistics(table: ParameterTable, sample: Sample, options: Options) 
             weight.append(diagonal_weight(sample, g, [moments.influence]) * sample.sizes[g])
         else:
             weight.append(np.ones(len(pairs)))
-    return Statistics(groups, pairs, np.array(cov), np.array(mean), form, np.reshape(weight, (len(groups), -1, len(pairs))))
+    return Statistics(
+        groups,
+        pairs,
+        np.array(cov),
+        np.array(mean),
+        form,
+        np.reshape(weight, (len(groups), -1, len(pairs))),
+    )
 
 
 def _group(

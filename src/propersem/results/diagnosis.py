@@ -113,7 +113,8 @@ class Diagnosis:
             yield Grid(rows, ["", "Value", "Robust SE", "z", "p"])
             yield Paragraph(
                 f"A p below {LEVEL} says no: the value is impossible in the population too. The "
-                "test is one-sided (Kolenikov and Bollen, 2012), and allows for the number of values."
+                "test is one-sided (Kolenikov and Bollen, 2012), and allows for the number of "
+                "values."
             )
 
     def _movement_blocks(self) -> Iterator[Block]:

@@ -69,7 +69,7 @@ class Procedure:
     def compilable(self) -> bool:
         """Whether the kernels give all that is wanted, if the samples come as a stack."""
         problem, options = self.problem, self.problem.options
-        usual = {options.se, options.test} <= {"standard", "none"} and problem.counts_as_sizes
+        usual = {options.se, options.test} <= {"standard", "none"} and problem.by_size is problem
         usual = usual and not problem.table.constraints
         ruled = self.plan.penalty is None or self.plan.penalty.compiled
         normal = isinstance(problem.data, NormalData) and not options.std_ov

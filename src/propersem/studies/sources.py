@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
-from propersem.data.from_rows import recode, arrange, fill_blocks
+from propersem.data.from_rows import arrange, fill_blocks, recode
 from propersem.data.sample import Sample, empty_blocks
 from propersem.errors import DataError
 from propersem.estimation.problem import Problem
