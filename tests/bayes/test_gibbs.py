@@ -92,7 +92,7 @@ def test_the_default_makes_improper_draws_proper():
 
 def test_the_default_prior_is_free_of_units():
     moved = SCORES.assign(x1=SCORES.x1 * 1000 + 1e6)
-    one, two = (gibbs(MODEL, data, draws=25).standardised_draws for data in (SCORES, moved))
+    one, two = (gibbs(MODEL, data, draws=25).standardized_draws for data in (SCORES, moved))
     np.testing.assert_allclose(one, two, atol=1e-5)
 
 

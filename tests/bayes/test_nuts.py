@@ -61,7 +61,7 @@ def test_the_default_priors_are_free_of_units():
     )
     model = f"{MODEL}\nspeed ~ ageyr"
     one, two = (
-        nuts(model, data, meanstructure=True).estimates(standardised=True)
+        nuts(model, data, meanstructure=True).estimates(standardized=True)
         for data in (SCORES, moved)
     )
     rows = (one.op != "~1") & (one.se > 0)

@@ -25,7 +25,7 @@ def mediation():
 
 
 def test_defined_and_standardised_parameters_come_from_each_draw(mediation):
-    raw, standard = mediation.draws, mediation.standardised_draws
+    raw, standard = mediation.draws, mediation.standardized_draws
     for draws in (raw, standard):
         np.testing.assert_allclose(draws["ab"], draws["x5 ~ x4"] * draws["x6 ~ x5"], atol=1e-10)
     explained = raw["x5 ~ x4"] ** 2 * SCORES.x4.var(ddof=0)
@@ -155,7 +155,7 @@ def test_factor_scores_are_near_the_fits_and_keep_the_index():
 
 def test_prior_draws_follow_the_priors():
     found = ps.prior_predictive(MODEL, SCORES, draws=2000, priors="blavaan", seed=1)
-    draws, correlation = found.draws, found.standardised_draws["textual ~~ speed"]
+    draws, correlation = found.draws, found.standardized_draws["textual ~~ speed"]
     for values, exact in (
         (draws["visual =~ x2"], stats.norm(0, 10)),
         (np.sqrt(draws["speed ~~ speed"]), stats.expon(scale=2)),

@@ -53,17 +53,17 @@ class Draws:
         return self._frame(self._values)
 
     @property
-    def standardised_draws(self) -> pd.DataFrame:
+    def standardized_draws(self) -> pd.DataFrame:
         """The same for every parameter that varies once each draw is completely standardised."""
         return self._frame(self._standardised)
 
-    def estimates(self, level: float = 0.95, standardised: bool = False) -> pd.DataFrame:
+    def estimates(self, level: float = 0.95, standardized: bool = False) -> pd.DataFrame:
         """Return each parameter's mean (est), SD (se), median, central interval and diagnostics.
 
-        `std_all` is the mean of the standardised draws; `standardised` summarises those instead.
+        `std_all` is the mean of the standardised draws; `standardized` summarises those instead.
         Any alerts are in `attrs["notes"]`, and exported tables print them.
         """
-        frame = row_frame(self.problem.table, self._columns(level, standardised))
+        frame = row_frame(self.problem.table, self._columns(level, standardized))
         if notes := self.alerts:
             frame.attrs["notes"] = notes
         return frame
