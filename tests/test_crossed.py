@@ -98,4 +98,4 @@ def test_resampling_sampling_and_reports(seed, tmp_path):
         assert np.isfinite(table[table.free][["est", "se", "ci_lower", "ci_upper"]]).all(axis=None)
         json.dumps(result.to_dict(), allow_nan=False)
     ps.report(results[seed % 4], tmp_path / "report.html")
-    assert "<svg" in (tmp_path / "report.html").read_text("utf-8")
+    assert "image/svg+xml" in (tmp_path / "report.html").read_text("utf-8")

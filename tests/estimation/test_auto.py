@@ -64,7 +64,7 @@ def test_a_marker_that_correlates_with_nothing_gets_a_proper_fit():
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(60), [241, 445, 1173], pytest.param(range(60, 1000), marks=pytest.mark.slow)]
+    "seeds", [range(60), [241, 445, 769, 1173], pytest.param(range(60, 1000), marks=pytest.mark.slow)]
 )
 @pytest.mark.filterwarnings("ignore")
 def test_the_default_is_proper_on_random_models(seeds):
@@ -76,3 +76,24 @@ def test_the_default_is_proper_on_random_models(seeds):
         assert np.isfinite(table[["se", "ci_lower", "ci_upper", "std_all"]]).all(axis=None), seed
         if fit.penalty is not None:
             assert not fit.plain.proper or find_fragilities(fit.plain.estimate), seed
+
+
+@pytest.mark.parametrize("estimator", ["ML", "MLR", "MLMV", "ULS"])
+@pytest.mark.parametrize("penalty", ["auto", "pmle"])
+def test_the_model_is_tested_by_its_plain_fit(estimator, penalty):
+    pupils, model = ps.datasets.holzinger_swineford()[:50], ps.datasets.HOLZINGER_SWINEFORD_MODEL
+    fit = ps.cfa(model, pupils, estimator=estimator, penalty=penalty)
+    ours, plain = fit.fit_measures(), fit.plain.fit_measures()
+    assert fit.penalty is not None
+    assert ours["chisq.plain"] == pytest.approx(plain["chisq"])
+    tests = plain.filter(regex="^pvalue")
+    np.testing.assert_allclose(ours[tests.index], tests)
+    assert f"{plain['chisq']:.3f} (df" in str(fit.summary())
+
+
+def test_a_penalty_does_not_make_a_correct_model_look_wrong():
+    population = "f =~ .8*x1 + .6*x2; g =~ .7*x3 + .7*x4; h =~ .6*x5 + .85*x6; f + g ~~ .4*h"
+    model = "f =~ x1 + x2; g =~ x3 + x4; h =~ x5 + x6"
+    study = ps.study(population, model, 60, ["auto", "shrink"], 600, seed=1, standardized=True)
+    assert study.summary()["penalised"].min() > 0.5
+    assert study.summary()["rejection"].between(0.01, 0.08).all()

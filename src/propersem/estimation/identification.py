@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from propersem.data.fourth_moments import bordered
 from propersem.errors import ModelError, listing
 from propersem.estimation.problem import Problem
 from propersem.kernels import probes
@@ -19,7 +20,7 @@ _NULL = 1e-11  # an eigenvalue of the information, scaled to a unit diagonal
 
 def check_identified(problem: Problem) -> None:
     """Raise a ModelError that names the parameters that are not identified, if there are any."""
-    null = np.zeros((problem.table.n_free, 0))
+    null, problem = np.zeros((problem.table.n_free, 0)), _unit_free(problem)
     for trial in range(_TRIALS):
         theta, information = _generic_information(problem, trial)
         if information is None:  # no admissible values, which the fit will report
@@ -38,6 +39,16 @@ def check_identified(problem: Problem) -> None:
             null = vectors[:, values < 2 * _NULL]
     if null.size:
         raise _not_identified(problem, null)
+
+
+def _unit_free(problem: Problem) -> Problem:
+    """Weigh the moments of ULS as if standardised, or those of small columns would seem absent."""
+    if problem.options.discrepancy != "ULS" or problem.options.ordered:
+        return problem
+    data = problem.data
+    variances = np.diagonal(bordered(data.cov.mean(axis=0), corner=1.0))
+    weight = np.ones_like(data.weight) / variances[data.pairs].prod(axis=1)
+    return replace(problem, data=data._replace(weight=weight))
 
 
 def _generic_information(problem: Problem, seed: int) -> tuple[Array, Array | None]:

@@ -67,6 +67,13 @@ def solve_problem(problem: Problem, plan: Plan) -> Estimate:
     )
 
 
+def unpenalised(found: Estimate) -> Estimate:
+    """Return the plain fit of an estimate's problem."""
+    if found.penalty is None:
+        return found
+    return found.plain or solve_problem(found.problem, Plan(None))
+
+
 def solve(setup: Setup, plan: Plan) -> Estimate:
     """Run the plan, and let a plain fit move a poor marker as lavaan does.
 

@@ -8,7 +8,7 @@ import numpy as np
 from propersem.data.fourth_moments import bordered
 from propersem.estimation.discrepancies import adf_weight, modelled_moments
 from propersem.estimation.problem import Problem
-from propersem.estimation.solve import Estimate
+from propersem.estimation.solve import Estimate, unpenalised
 from propersem.inference.covariance import (
     derivatives,
     free_directions,
@@ -68,7 +68,7 @@ def parameter_count(estimate: Estimate) -> int:
 
 @remembered
 def chi_square(estimate: Estimate) -> ChiSquare:
-    """Return the test that the options ask for. A penalty is no part of it."""
+    """Return the statistic that the options ask for, at the estimates."""
     return test_against(estimate, estimate.problem)
 
 
@@ -76,13 +76,7 @@ def test_against(estimate: Estimate, saturated: Problem) -> ChiSquare:
     """Return the test, sharing the work on the saturated model with another model of the sample."""
     problem, options = estimate.problem, estimate.problem.options
     df = problem.n_moments - parameter_count(estimate)
-    counted = problem.by_count
-    value = (
-        derivatives(estimate) if counted is problem else counted.evaluate(estimate.theta, 0)
-    ).value
-    least = problem.sample.saturated if options.discrepancy == "ML" else 0.0
-    minimum = problem.data.n * (value - least) / problem.gain
-    minimum = 0.0 if value - least < 1e-13 * (1 + abs(least)) else minimum
+    minimum = _minimum(estimate)
     if options.residual_based:
         return ChiSquare(minimum, residual_test(estimate), df)
     if not options.scaled:
@@ -94,6 +88,35 @@ def test_against(estimate: Estimate, saturated: Problem) -> ChiSquare:
     else:
         trace, square = _moment_traces(estimate)
     return ChiSquare(minimum, minimum, df, scaling_for(options.test, df, trace, square))
+
+
+def _minimum(estimate: Estimate) -> float:
+    problem, counted = estimate.problem, estimate.problem.by_count
+    at = derivatives(estimate) if counted is problem else counted.evaluate(estimate.theta, 0)
+    least = problem.sample.saturated if problem.options.discrepancy == "ML" else 0.0
+    if at.value - least < 1e-13 * (1 + abs(least)):
+        return 0.0
+    return problem.data.n * (at.value - least) / problem.gain
+
+
+def model_test(estimate: Estimate) -> ChiSquare:
+    """Return the test whose statistic has a chi-square distribution: that of the plain fit.
+
+    A penalty moves the estimates off the least discrepancy, by enough in a small sample to reject
+    a correct model several times too often. If the plain fit does not converge, the least
+    discrepancy that it reached stands in; a residual-based statistic needs no minimum.
+    """
+    test = chi_square(estimate)
+    if estimate.penalty is None:
+        return test
+    plain = unpenalised(estimate)
+    least = _minimum(plain)
+    if not least < test.minimum:
+        return test
+    if plain.converged and not math.isnan(chi_square(plain).scaled):
+        return chi_square(plain)
+    residual_based = estimate.problem.options.residual_based
+    return test if residual_based else test._replace(minimum=least, statistic=least)
 
 
 def model_trace(estimate: Estimate) -> float:

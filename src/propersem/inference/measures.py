@@ -12,6 +12,7 @@ from propersem.inference.baseline import baseline_test
 from propersem.inference.chi_square import (
     ChiSquare,
     chi_square,
+    model_test,
     model_trace,
     parameter_count,
     residual_test,
@@ -25,7 +26,11 @@ from propersem.inference.small_sample import small_sample_tests
 
 
 def fit_measures(estimate: Estimate) -> dict[str, float]:
-    """Return the measures of a fit. Those of a penalised fit use its unpenalised discrepancy."""
+    """Return the measures of a fit.
+
+    Those of a penalised fit use the discrepancy alone at its estimates. Its p-values are those of
+    the plain fit's statistics, whose names end in ".plain".
+    """
     problem, options = estimate.problem, estimate.problem.options
     npar = parameter_count(estimate)
     df = problem.n_moments - npar
@@ -37,6 +42,10 @@ def fit_measures(estimate: Estimate) -> dict[str, float]:
     if options.test != "none":
         base = baseline_test(problem)
         found |= _test_rows(estimate, test, "") | _test_rows(estimate, base, "baseline.")
+        if estimate.penalty is not None:
+            for name, value in _test_rows(estimate, model_test(estimate), "").items():
+                shared = name == "df" or name.startswith("pvalue")
+                found[name if shared else f"{name}.plain"] = value
         found |= _chi_square_indices(estimate, test, base)
         found["ecvi"] = (test.statistic + 2 * npar) / n
         if options.test.startswith("browne") and not options.residual_based:

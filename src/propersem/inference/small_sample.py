@@ -10,6 +10,11 @@ from propersem.estimation.problem import Problem
 CORRECTIONS = ("swain", "bartlett", "yuan")
 
 
+def tested(measures: Mapping[str, float], name: str) -> float:
+    """Return a figure that a p-value rests on: under a penalty, that of the plain fit."""
+    return measures.get(f"{name}.plain", measures.get(name, math.nan))
+
+
 def small_sample_tests(problem: Problem, measures: Mapping[str, float]) -> dict[str, float]:
     """Return chisq.swain, pvalue.swain and their like for Bartlett and Yuan; nothing if not ML.
 
@@ -17,7 +22,7 @@ def small_sample_tests(problem: Problem, measures: Mapping[str, float]) -> dict[
     scaled statistic is corrected if there is one.
     """
     scaled = ".scaled" if "chisq.scaled" in measures else ""
-    chisq, df = measures.get(f"chisq{scaled}", math.nan), measures.get(f"df{scaled}", 0)
+    chisq, df = tested(measures, f"chisq{scaled}"), tested(measures, f"df{scaled}")
     if problem.options.discrepancy != "ML" or not df > 0 or math.isnan(chisq):
         return {}
     table = problem.table

@@ -18,14 +18,14 @@ from .tuning import HYPER, set_prior
 @kernel
 def fit_stack(
     ram: Ram, shape: NormalData, stack: Stack, constraints: Constraints, rule: Rule
-) -> tuple[Array, Array, Array, Array, Array]:
+) -> tuple[Array, Array, Array, Array, Array, Array]:
     """Return each usable sample's theta, its state, and whether it was penalised.
 
-    For one that was, also return two rows of its path: the chosen one, and that of the mode on
-    which standard errors rest.
+    For one that was, also return two rows of its path (the chosen one, and that of the mode on
+    which standard errors rest), and the plain theta if that was tried first.
     """
     count, width = len(stack.n), HYPER + len(rule.hyper) + ram.n_free
-    thetas = np.zeros((count, ram.n_free))
+    thetas, plains = np.zeros((count, ram.n_free)), np.zeros((count, ram.n_free))
     chosen, modes = np.zeros((count, width)), np.zeros((count, width))
     states, penalised = np.zeros(count, np.int64), np.zeros(count, np.int64)
     for r in range(count):
@@ -38,7 +38,8 @@ def fit_stack(
                 mode = WEAKENED if rule.search == BY_AVERAGING else found.chosen
                 assign(found.path[found.chosen], chosen[r])
                 assign(found.path[mode], modes[r])
-    return thetas, states, penalised, chosen, modes
+                assign(found.plain_theta, plains[r])
+    return thetas, states, penalised, chosen, modes, plains
 
 
 @kernel

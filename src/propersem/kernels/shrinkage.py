@@ -141,11 +141,12 @@ def _paths(ram: Ram, g: int, precision: float, theta: Array, t: _Tally, s: Scrat
 
 
 @inner
-def _levels(ram: Ram, g: int, residual: float, k: int, t: _Tally, s: Scratch) -> float:
+def _levels(ram: Ram, g: int, standard: Array, k: int, t: _Tally, s: Scratch) -> float:
     """Offset all but one of the barriers on a factor's indicators, as their mean u nears 0.
 
     Together they would shrink the variance of a well measured factor. The term is flat where the
-    mean is ½. An indicator with several parents counts for each in part.
+    mean is ½. An indicator with several parents counts for each in part. A factor with no marker
+    also gets a barrier against a mean of 1, where it would vanish.
     """
     p, q, value = ram.n_observed, ram.n_variables, 0.0
     part, size, total, slope = np.zeros((q, p)), np.zeros(q), np.zeros(q), np.zeros(k)
@@ -157,22 +158,26 @@ def _levels(ram: Ram, g: int, residual: float, k: int, t: _Tally, s: Scratch) ->
             size[f] += 1.0 / t.parents[i]
             total[f] += part[f, i]
     for f in range(p, q):
-        power = residual * (size[f] - 1.0)
+        power = standard[RESIDUAL] * (size[f] - 1.0)
         if power > 0.0:
-            mean = total[f] / size[f]
+            mean, lift, odds = total[f] / size[f], 0.0, 0.0
             value += power * (math.log(mean) - 2.0 * mean)
+            if not t.markers[f]:
+                lift, odds = standard[FACTOR], mean / (1.0 - mean)
+                value -= lift * math.log(1.0 - mean)
             for a in range(k):
                 slope[a] = 0.0
             for i in range(p):
                 share = part[f, i] / total[f]
-                force = power * share * (1.0 - 2.0 * mean)
+                force = share * (power * (1.0 - 2.0 * mean) + lift * odds)
                 t.by_u[i] += force
                 if t.order > 1 and share > 0.0:
                     _add_outer(t.u[i], t.u[i], t.weight * force, 0.0, s)
                     for a in range(k):
                         slope[a] += share * t.u[i, a]
             if t.order > 1:
-                _add_outer(slope, slope, -t.weight * power, 0.0, s)
+                bend = t.weight * lift * odds * odds
+                _add_outer(slope, slope, bend - t.weight * power, bend, s)
     return value
 
 
@@ -266,7 +271,7 @@ def add_shrinkage(
     if not _survey(ram, g, prior.guarded, theta, t, s):
         return np.inf
     value = _barriers(ram, g, standard, t, s) + _paths(ram, g, standard[PATH], theta, t, s)
-    value += _levels(ram, g, standard[RESIDUAL], k, t, s) + _pool(ram, g, standard, k, t, s)
+    value += _levels(ram, g, standard, k, t, s) + _pool(ram, g, standard, k, t, s)
     if order > 0:
         _chain(ram, g, standard[RESIDUAL], t, s)
     return weight * value

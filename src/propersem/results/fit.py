@@ -10,7 +10,7 @@ from propersem.errors import ModelError
 from propersem.estimation.penalties import Plan
 from propersem.estimation.problem import Problem
 from propersem.estimation.setup import Setup
-from propersem.estimation.solve import Estimate, solve, solve_problem
+from propersem.estimation.solve import Estimate, solve, unpenalised
 from propersem.inference.covariance import parameter_covariance
 from propersem.inference.estimates import estimate_columns
 from propersem.inference.factor_scores import factor_scores, score_frame
@@ -75,10 +75,9 @@ class Fit:
     def plain(self) -> "Fit":
         """The unpenalised fit of the same model."""
         plan = Plan(None)
-        if self.estimate.penalty is None:
-            return Fit(self.setup, plan, self.estimate)
-        if self.estimate.selection is not None:  # the model as written may not be identified
-            return Fit(self.setup, plan, solve_problem(self.estimate.problem, plan))
+        # A lasso's model as written may not be identified.
+        if self.estimate.penalty is None or self.estimate.selection is not None:
+            return Fit(self.setup, plan, unpenalised(self.estimate))
         return Fit(self.setup, plan, self.estimate.plain or solve(self.setup, plan))
 
     @cached_property

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 
 from propersem.estimation.solve import Estimate
+from propersem.inference.small_sample import tested
 from propersem.model.options import Options
 from propersem.results.report import Block, Grid, Heading, number, p_value
 
@@ -52,27 +53,30 @@ def _known(measures: Mapping[str, float], name: str) -> bool:
 
 def _test_rows(options: Options, measures: Mapping[str, float]) -> Iterator[list[str]]:
     def row(title: str, suffix: str) -> list[str]:
-        df, p = (
-            measures.get("df.scaled" if suffix else "df", measures["df"]),
-            measures[f"pvalue{suffix}"],
-        )
+        df = tested(measures, "df.scaled" if suffix and "df.scaled" in measures else "df")
+        p = measures[f"pvalue{suffix}"]
         tail = "" if math.isnan(p) else f", p {p_value(p)}"
-        return [title, f"{number(measures[f'chisq{suffix}'])} (df {round(df, 2):g}{tail})"]
+        statistic = number(tested(measures, f"chisq{suffix}"))
+        return [title, f"{statistic} (df {round(df, 2):g}{tail})"]
 
     if not _known(measures, "chisq"):
         return
     test = options.test
-    yield row(_TESTS[test] if options.residual_based else "Chi-square", "")
+    main = _TESTS[test] if options.residual_based else "Chi-square"
+    penalised = "chisq.plain" in measures
+    yield row(f"{main} of the plain fit" if penalised else main, "")
     if _known(measures, "chisq.browne"):
         yield row(_TESTS[test], ".browne")
     if _known(measures, "chisq.scaled") and measures["df"]:
         title, text = row(_TESTS[test], ".scaled")
-        yield [title, f"{text}, scaling factor {number(measures['chisq.scaling.factor'])}"]
-    corrected = measures.get("chisq.scaled", measures["chisq"])
+        yield [title, f"{text}, scaling factor {number(tested(measures, 'chisq.scaling.factor'))}"]
+    corrected = tested(measures, "chisq.scaled" if "chisq.scaled" in measures else "chisq")
     if measures.get("chisq.swain", math.inf) < _WORTH_SHOWING * corrected:
         for name in ("swain", "bartlett", "yuan"):
             if _known(measures, f"chisq.{name}"):
                 yield row(f"Small-sample ({name.title()})", f".{name}")
+    if penalised:
+        yield [f"{main} at the penalised estimates", number(measures["chisq"])]
 
 
 def _index_rows(measures: Mapping[str, float], suffix: str, kind: str) -> Iterator[list[str]]:

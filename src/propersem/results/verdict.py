@@ -3,8 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from propersem.estimation.penalties import Plan
-from propersem.estimation.solve import Estimate, solve_problem
+from propersem.estimation.solve import Estimate, unpenalised
 from propersem.inference.causes import LEVEL, try_offences
 from propersem.inference.fragility import find_fragilities
 from propersem.inference.offences import Offence, find_offences
@@ -103,7 +102,4 @@ def verdict(estimate: Estimate) -> list[Paragraph]:
         paragraphs.append(Paragraph(f"The fit converged, but {fault(estimate)}.", alert=True))
     else:
         paragraphs.append(Paragraph("The fit converged and is proper. No penalty was applied."))
-    plain = estimate.plain or estimate
-    if plain.penalty is not None:
-        plain = solve_problem(estimate.problem, Plan(None))
-    return paragraphs + misfit_alerts(plain)
+    return paragraphs + misfit_alerts(unpenalised(estimate))

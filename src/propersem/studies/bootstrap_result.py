@@ -84,8 +84,8 @@ class Bootstrap:
     @property
     def outcomes(self) -> pd.DataFrame:
         """A row for each draw: its state, the reason if it failed, and its hyper-parameters."""
-        fits, hidden = self._fits, ("gbic", "pvalue")
-        numbers = {name: values for name, values in fits.numbers.items() if name not in hidden}
+        fits = self._fits
+        numbers = {name: values for name, values in fits.numbers.items() if name != "gbic"}
         return pd.DataFrame(outcome_columns(fits.state, fits.penalised, fits.reasons) | numbers)
 
     @property

@@ -11,7 +11,7 @@ from propersem.errors import SemError
 from propersem.estimation.penalties import Plan
 from propersem.estimation.problem import Problem
 from propersem.estimation.solve import Estimate, likelihood_constant, solve_problem
-from propersem.inference.chi_square import chi_square
+from propersem.inference.chi_square import chi_square, model_test
 from propersem.inference.covariance import parameter_covariance
 from propersem.inference.estimates import estimate_columns
 from propersem.inference.intervals import limits
@@ -58,7 +58,7 @@ class Procedure:
     reference: Array  # the theta whose factors' signs all fits take
     standardise: bool = False
     test: bool = False
-    level: float | None = None  # of intervals, if they are wanted
+    level: float | None = None  # of intervals, if they and the test's p-value are wanted
 
     @property
     def hyper_names(self) -> tuple[str, ...]:
@@ -90,7 +90,7 @@ class Procedure:
         """Fit a stack of samples in compiled code."""
         problem, penalty = self.problem, self.plan.penalty
         inputs = problem.ram, shape, stack, problem.constraints, self._rule
-        thetas, state, penalised, chosen, modes = fit_stack(*inputs)
+        thetas, state, penalised, chosen, modes, plains = fit_stack(*inputs)
         failed = state == NOT_CONVERGED
         untuned, start = failed | (penalised == 0), HYPER + len(self._rule.hyper)
         thetas[failed] = chosen[untuned] = modes[untuned] = np.nan
@@ -107,8 +107,10 @@ class Procedure:
             values, errors = assess_stack(*inputs, thetas, modes, programs, order, observed)
             chisq = np.maximum(stack.n * (values - stack.saturated), 0.0)
             df = problem.n_moments - problem.table.n_free
-            numbers |= {"chisq": chisq, "pvalue": self._pvalues(chisq, df)}
+            numbers["chisq"] = chisq
             if self.level:
+                least = self._plain_chisq(shape, stack._replace(usable=~untuned), plains)
+                numbers["pvalue"] = self._pvalues(np.fmin(chisq, least), df)
                 se = self._row_errors(errors)
                 lower, upper = limits(problem.table, rows["est"], se, self.level, ~untuned)
                 rows |= {"se": se, "ci_lower": lower, "ci_upper": upper}
@@ -117,6 +119,16 @@ class Procedure:
         places = np.flatnonzero(failed).tolist()
         reasons = {r: _UNCONVERGED if stack.usable[r] else _SINGULAR for r in places}
         return Fits(state, penalised > 0, reasons, numbers, rows)
+
+    def _plain_chisq(self, shape: NormalData, stack: Stack, plains: Array) -> Array:
+        """Return the plain fit's statistic in each usable sample, and NaN in the others."""
+        problem = self.problem
+        inputs = problem.ram, shape, stack, problem.constraints, Plan(None).rule(problem)
+        if not self.plan.only_if_needed:
+            plains = fit_stack(*inputs)[0]
+        unpenalised = np.full((len(plains), HYPER + 1), np.nan)
+        values, _ = assess_stack(*inputs, plains, unpenalised, encode([], []), 0, False)
+        return stack.n * (values - stack.saturated)
 
     def _pvalues(self, statistic: Array | float, df: float) -> Array:
         options = self.problem.options
@@ -152,7 +164,8 @@ class Procedure:
         """Fit each problem just as a single fit would. A string is the reason why there is none."""
         count, table = len(problems), self.problem.table
         width = len(table.rows) + len(table.definitions)
-        scalars = ["gbic", *self.hyper_names, *("chisq", "pvalue") * self.test]
+        scalars = ["gbic", *self.hyper_names, *["chisq"] * self.test]
+        scalars += ["pvalue"] if self.level else []
         columns = ["est", *["std_all"] * self.standardise]
         columns += ["se", "ci_lower", "ci_upper"] if self.level else []
         fits = Fits(
@@ -193,10 +206,11 @@ class Procedure:
             thetas = align(problem, thetas, reference)
         estimate = replace(estimate, theta=thetas[0])
         if self.test:
-            test = chi_square(estimate)
-            df = test.df if test.scaling is None else test.scaling.df
-            found |= {"chisq": test.minimum, "pvalue": self._pvalues(test.scaled, df)}
+            found["chisq"] = chi_square(estimate).minimum
         if self.level:
+            test = model_test(estimate)
+            df = test.df if test.scaling is None else test.scaling.df
+            found["pvalue"] = self._pvalues(test.scaled, df)
             rows = estimate_columns(estimate, parameter_covariance(estimate), self.level)
         else:
             rows = {"est": row_values(problem, thetas)[0]}

@@ -231,7 +231,8 @@ def _test(fit: Fit) -> Iterator[str]:
     if fit.converged and (test := fit.estimate.problem.options.test) != "none":
         measures = fit.fit_measures()
         if measures.get("df", 0) > 0 and measures.filter(regex="^pvalue").notna().any():
-            yield f"Fit was assessed with {_TESTS[test]}."
+            of = " of the unpenalised fit" if fit.penalty else ""
+            yield f"The model's test was {_TESTS[test]}{of}."
 
 
 def _resampling(result: Bootstrap) -> Iterator[str]:
