@@ -57,9 +57,13 @@ def test_the_default_is_always_proper_at_length():
 
 def crossed_fit(seed, estimator, penalty):
     missing = estimator in ("ML", "MLR") and seed % 2 == 0
-    n = 700 if estimator == "WLS" else 160 if "MV" in estimator else None
+    n = 1500 if estimator == "WLS" else 160 if "MV" in estimator else None
     case = random_case(seed, n, groups=seed % 3 == 1, missing=missing)
     data, options = case.data, case.options | {"estimator": estimator.split()[-1]}
+    if "ULS" in estimator:  # it weighs the columns by their units, so these must be comparable
+        numbers = data.columns.drop("group", errors="ignore")
+        sd = np.random.default_rng(seed).uniform(0.5, 5, len(numbers))
+        data[numbers] = (data[numbers] - data[numbers].mean()) / data[numbers].std() * sd + 3
     if estimator in ("WLSMV", "ordinal ULSMV"):
         data = data.assign(**{y: pd.qcut(data[y], 3, labels=False) for y in case.items})
         options |= {"ordered": case.items, "meanstructure": None, "group_equal": []}
@@ -99,3 +103,23 @@ def test_resampling_sampling_and_reports(seed, tmp_path):
         json.dumps(result.to_dict(), allow_nan=False)
     ps.report(results[seed % 4], tmp_path / "report.html")
     assert "image/svg+xml" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("seed", [5031, 5062, 5116, 5212])
+def test_least_squares_lets_no_variable_vanish_and_no_covariates_correlate_above_1(seed):
+    assert_proper(crossed_fit(seed, "GLS", "auto"))
+
+
+def test_uls_judges_identification_whatever_the_units():
+    pupils = ps.datasets.holzinger_swineford()
+    fit = ps.cfa(
+        ps.datasets.HOLZINGER_SWINEFORD_MODEL, pupils.assign(x1=pupils.x1 * 1e4), estimator="ULS"
+    )
+    assert fit.fit_measures()["df"] == 24
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("estimator", ESTIMATORS[1:])
+def test_the_default_is_proper_under_every_estimator(estimator):
+    for seed in range(5000, 5060):
+        assert_proper(crossed_fit(seed, estimator, "auto"))

@@ -64,7 +64,8 @@ def test_a_marker_that_correlates_with_nothing_gets_a_proper_fit():
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(60), [241, 445, 769, 1173], pytest.param(range(60, 1000), marks=pytest.mark.slow)]
+    "seeds",
+    [range(60), [241, 445, 769, 1173], pytest.param(range(60, 1000), marks=pytest.mark.slow)],
 )
 @pytest.mark.filterwarnings("ignore")
 def test_the_default_is_proper_on_random_models(seeds):

@@ -72,6 +72,16 @@ def test_penalised_derivatives(penalty, seed, groups):
     assert_derivatives(problem, random_point(problem, seed, estimate.prior), estimate.prior)
 
 
+@settings(SEEDED, max_examples=6)
+@given(SEEDS)
+def test_shrinkage_derivatives_under_least_squares_with_no_marker(seed):
+    case = random_case(seed, 200)
+    options = case.options | {"estimator": "GLS", "std_lv": True}
+    estimate = ps.sem(case.model, standardised(case), penalty="shrink", **options).estimate
+    problem = estimate.problem
+    assert_derivatives(problem, random_point(problem, seed, estimate.prior), estimate.prior)
+
+
 @SEEDED
 @given(SEEDS)
 def test_value_is_the_dense_formula(seed):

@@ -30,7 +30,7 @@ def discrepancy_data(table: ParameterTable, sample: Sample, options: Options) ->
     elif options.discrepancy == "ULS":
         # ULS has the data's units. Without them, n times the discrepancy is of the order of a
         # chi-square, which is what a prior must be weighed against.
-        gain = float(np.diagonal(blocks.cov, axis1=1, axis2=2).mean() ** -2)
+        gain = float(np.exp(-2 * np.log(np.diagonal(blocks.cov, axis1=1, axis2=2)).mean()))
         weight *= gain
     elif options.discrepancy == "DWLS":
         modelled = modelled_moments(pairs, fixed, len(sample.names))

@@ -78,7 +78,7 @@ class Problem:
         if statistics is not None:
             table = table if table.derived else table.with_derived_slots()
             data = ordinal_data(table, sample, options, statistics)
-        ram, cell_of_row = build_ram(table)
+        ram, cell_of_row = build_ram(table, options.discrepancy == "ML")
         if table.covariates:
             bind_covariates(ram, data.cov, data.mean)
         constraints = encode(

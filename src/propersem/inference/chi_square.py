@@ -22,6 +22,8 @@ from propersem.inference.scores import score_covariance
 from propersem.inference.structure import structure_of
 from propersem.kernels.arrays import Array
 
+_ROUNDING = 1e-12  # a difference that is this small a share of its terms has no digits left
+
 
 class Scaling(NamedTuple):
     """A correction of T to T / factor + shift, on `df` degrees of freedom."""
@@ -131,6 +133,8 @@ def _moment_traces(estimate: Estimate) -> tuple[float, float]:
     inverse = inverse_information(estimate, observed=False)
     explained = inverse @ spread.meat
     square = spread.square - 2 * np.vdot(inverse, spread.cross) + np.vdot(explained, explained.T)
+    if square < _ROUNDING * spread.square:  # as under ULS, with columns on far-apart scales
+        return math.nan, math.nan
     return float(spread.trace - np.trace(explained)) / gain, float(square) / gain**2
 
 

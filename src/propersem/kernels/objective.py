@@ -60,7 +60,7 @@ def objective(task: Task, theta: Array, order: int) -> float:
         clear(s.hessian, k, k)
         clear(s.fisher, k, k)
     settle(task.ram, task.data, task.prior, theta, order, s)
-    value = add_prior(task.ram, task.prior, task.data.n, theta, order, s)
+    value = add_prior(task.ram, task.prior, task.data, theta, order, s)
     if value < np.inf:
         value += discrepancy(task.ram, task.data, theta, order, s)
     if task.pull.shape[1] and task.pull[1, 0] > 0.0:

@@ -1,6 +1,7 @@
 """Priors as terms of the objective: -2/n times their log density."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -70,12 +71,12 @@ def _add_correlations(
 
 
 @lean
-def add_prior(ram: Ram, prior: Prior, n: float, theta: Array, order: int, s: Scratch) -> float:
+def add_prior(ram: Ram, prior: Prior, data: Any, theta: Array, order: int, s: Scratch) -> float:
     """Return the prior's term, or infinity outside its support, and add its derivatives.
 
     The inverse gamma keeps its normalising constant, on which GBIC depends.
     """
-    total = 0.0
+    n, total = data.n, 0.0
     for j in range(len(theta)):
         x, shape, rate = theta[j], prior.shape[j], prior.rate[j]
         gap = x - prior.centre[j]
@@ -100,7 +101,7 @@ def add_prior(ram: Ram, prior: Prior, n: float, theta: Array, order: int, s: Scr
     total *= 2.0 / n
     for g in range(len(ram.bounds)):
         if prior.standard[0] > 0.0:
-            total += add_shrinkage(ram, g, prior, 2.0 / n, theta, order, s)
+            total += add_shrinkage(ram, g, data.cov[g], prior, 2.0 / n, theta, order, s)
         if prior.eta[0] > 0.0:
             total += _add_correlations(ram, g, 2.0 * prior.eta[0] / n, theta, order, s)
     return total

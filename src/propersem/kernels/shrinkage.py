@@ -15,8 +15,8 @@ from .jit import inner, lean
 from .linalg import clear, invert, multiply
 from .ram import add_bending, imply
 
-# Places in Prior.standard: three exponents, a precision, and three variances of R².
-RESIDUAL, MARKER, FACTOR, PATH, BY_ITEM, BY_FACTOR, COMMON = range(7)
+# Places in Prior.standard: three exponents, a precision, a weight, and three variances of R².
+RESIDUAL, MARKER, FACTOR, PATH, TETHER, BY_ITEM, BY_FACTOR, COMMON = range(8)
 
 
 class _Tally(NamedTuple):
@@ -114,6 +114,22 @@ def _barriers(ram: Ram, g: int, standard: Array, t: _Tally, s: Scratch) -> float
                 if t.order > 1:
                     bend = 2.0 * t.weight * power * share * (1.0 - share)
                     _add_outer(t.total[i], t.total[i], bend, bend, s)
+    return value
+
+
+@lean
+def _tether(cov: Array, weight: float, t: _Tally, s: Scratch) -> float:
+    """Hold each observed variable's implied variance near that of the sample's `cov`."""
+    value = 0.0
+    for i in range(len(cov)):
+        if not s.total[i, i] > 0.0:
+            return np.inf
+        ratio = cov[i, i] / s.total[i, i]
+        value += weight * (ratio - math.log(ratio) - 1.0)
+        t.by_total[i] += weight * (1.0 - ratio)
+        if t.order > 1:
+            bend = t.weight * weight * ratio
+            _add_outer(t.total[i], t.total[i], bend, bend, s)
     return value
 
 
@@ -257,7 +273,7 @@ def _chain(ram: Ram, g: int, residual: float, t: _Tally, s: Scratch) -> None:
 
 @inner
 def add_shrinkage(
-    ram: Ram, g: int, prior: Prior, weight: float, theta: Array, order: int, s: Scratch
+    ram: Ram, g: int, cov: Array, prior: Prior, weight: float, theta: Array, order: int, s: Scratch
 ) -> float:
     """Return `weight` times group g's negative log prior, or infinity, and add its derivatives."""
     q, k, standard = ram.n_variables, len(theta), prior.standard
@@ -272,6 +288,8 @@ def add_shrinkage(
         return np.inf
     value = _barriers(ram, g, standard, t, s) + _paths(ram, g, standard[PATH], theta, t, s)
     value += _levels(ram, g, standard, k, t, s) + _pool(ram, g, standard, k, t, s)
+    if standard[TETHER] > 0.0:
+        value += _tether(cov, standard[TETHER], t, s)
     if order > 0:
         _chain(ram, g, standard[RESIDUAL], t, s)
     return weight * value

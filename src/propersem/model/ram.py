@@ -25,7 +25,7 @@ _Cell = tuple[int, int, int, int, float]
 """Kind, row, col, slot and value."""
 
 
-def build_ram(table: ParameterTable) -> tuple[Ram, Array]:
+def build_ram(table: ParameterTable, likelihood: bool = True) -> tuple[Ram, Array]:
     """Return the model's RAM arrays, and each table row's cell (-1 if it has none)."""
     index = {name: i for i, name in enumerate(table.observed + table.latent)}
     p, q = len(table.observed), len(index)
@@ -73,7 +73,7 @@ def build_ram(table: ParameterTable) -> tuple[Ram, Array]:
         np.array(list(sources), np.int64),
         np.array(_upwards(groups, p, q), np.int64),
         _anchors(groups, p, q),
-        np.array([_linked(group, p, q) for group in groups], np.int64),
+        np.array([_linked(group, p, q, likelihood) for group in groups], np.int64),
     )
     return ram, cell_of_row
 
@@ -114,11 +114,12 @@ def _anchors(groups: list[list[_Cell]], p: int, q: int) -> Array:
     return anchors
 
 
-def _linked(group: list[_Cell], p: int, q: int) -> list[int]:
+def _linked(group: list[_Cell], p: int, q: int, likelihood: bool) -> list[int]:
     """Number the variables whose errors' covariance matrix could fail to be positive definite.
 
     Left out are those that covary with nothing, those whose variance or perfect correlation the
-    user fixed, and covariates that covary only with each other, which the sample vouches for.
+    user fixed, and covariates that covary only with each other, if the sample gives their moments
+    or a `likelihood` vouches for them.
     """
     variances = {
         i: (slot, value) for kind, i, j, slot, value in group if kind == COVARIANCE and i == j
@@ -132,8 +133,10 @@ def _linked(group: list[_Cell], p: int, q: int) -> list[int]:
             neighbours.setdefault(j, []).append(i)
             if slot == FIXED and i in fixed and j in fixed and value**2 >= fixed[i] * fixed[j]:
                 dropped.add(max(i, j))
-    endogenous = {i for kind, i, _, _, _ in group if kind in (LOADING, REGRESSION)}
-    reached = [i for i in neighbours if (i >= p or i in endogenous) and i not in dropped]
+    exposed = {i for kind, i, _, _, _ in group if kind in (LOADING, REGRESSION)}
+    if not likelihood:
+        exposed |= {i for kind, i, _, slot, _ in group if kind == COVARIANCE and slot >= 0}
+    reached = [i for i in neighbours if (i >= p or i in exposed) and i not in dropped]
     place = [-1] * q
     count = 0
     while reached:

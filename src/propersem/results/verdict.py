@@ -40,6 +40,8 @@ def alarm(estimate: Estimate) -> str:
     text = f"The fit {fault(estimate)}."
     if not estimate.converged:
         text += " The numbers shown are where the search stopped, not estimates."
+    if estimate.problem.options.discrepancy == "ULS" and not estimate.converged:
+        text += " ULS weighs columns by their units; if these differ much, use std_ov=True."
     if estimate.penalty is None:
         return f"{text} The default, penalty='auto', looks for a proper fit."
     return f"{text} {estimate.penalty.advice}"
