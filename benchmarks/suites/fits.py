@@ -22,7 +22,7 @@ def _unseen(model: str) -> str:
     return model.replace("f1 ", f"g{next(_SERIAL)} ")
 
 
-def _ours(model: str, data: pd.DataFrame, penalty: str = "auto") -> float:
+def time_ours(model: str, data: pd.DataFrame, penalty: str = "auto") -> float:
     def work() -> None:
         fit = ps.cfa(_unseen(model), data, penalty=penalty)
         fit.estimates()
@@ -31,7 +31,7 @@ def _ours(model: str, data: pd.DataFrame, penalty: str = "auto") -> float:
     return seconds(work)
 
 
-def _semopy(model: str, data: pd.DataFrame) -> float:
+def time_semopy(model: str, data: pd.DataFrame) -> float:
     def work() -> None:
         fit = semopy.Model(_unseen(model))
         fit.fit(data)
@@ -47,9 +47,11 @@ def measure() -> Iterator[Result]:
         model, data = factor_model(factors, items, n)
         job, ours, theirs = (
             f"{factors * items} indicators",
-            _ours(model, data),
-            _semopy(model, data),
+            time_ours(model, data),
+            time_semopy(model, data),
         )
         yield Result(f"ML, {job}", ours, "semopy", theirs, target)
         yield Result(f"ML, {job}", ours, "lavaan", r_seconds(_LAVAAN, model=model, data=data))
-        yield Result(f"Tuned pmle, {job}", _ours(model, data, "pmle"), "semopy, plain", theirs, 5)
+        yield Result(
+            f"Tuned pmle, {job}", time_ours(model, data, "pmle"), "semopy, plain", theirs, 5
+        )

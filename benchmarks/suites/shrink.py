@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from designs import factor_model
-from suites.fits import _ours, _semopy
+from suites.fits import time_ours, time_semopy
 from timing import Result
 
 _CHECK = Path(__file__).parents[3] / "shared/small-samples/check.py"
@@ -24,7 +24,7 @@ def measure() -> Iterator[Result]:
         model, data = factor_model(factors, items, n)
         job = f"shrink, {factors * items} indicators, n = {n}"
         yield Result(
-            job, _ours(model, data, "shrink"), "semopy, plain", _semopy(model, data), target
+            job, time_ours(model, data, "shrink"), "semopy, plain", time_semopy(model, data), target
         )
     for penalty, targets in _TARGETS.items() if _CHECK.exists() else ():
         last = subprocess.check_output([sys.executable, _CHECK, penalty], text=True).splitlines()[

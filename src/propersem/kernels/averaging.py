@@ -12,7 +12,8 @@ from .arrays import IMPROPER, INTERCEPT, Array, Rule
 from .constraints import tighten
 from .expressions import SLOT
 from .jit import inner, kernel, lean
-from .linalg import assign, cholesky, solve
+from .linalg import assign
+from .newton import refit_intercepts
 from .objective import Task, objective
 from .soundness import judge
 from .tuning import GBIC, HYPER, LOG_DET, STATE
@@ -46,30 +47,25 @@ def _weigh(task: Task, rule: Rule, modes: Array, out: Array) -> int:
 
 
 @inner
-def _refit_intercepts(task: Task, theta: Array) -> None:
+def _restore_means(task: Task, theta: Array) -> None:
     """Move the unconstrained intercepts to their best, given the rest; one Newton step does it.
 
     An intercept offsets products of paths and means, and their average is not the averages'
     product. With a covariate far from 0, averaged intercepts would miss the means badly.
     """
-    k, s, cells, constraints = len(theta), task.scratch, task.ram.cells, task.constraints
-    moves, step = np.zeros(k), np.zeros(k)
+    cells, constraints = task.ram.cells, task.constraints
+    moves, slots, count = np.zeros(len(theta)), np.zeros(len(theta), np.int64), 0
     for c in range(len(cells)):
         if cells[c].kind == INTERCEPT and cells[c].slot >= 0:
             moves[cells[c].slot] = 1.0
     for at in range(len(constraints.operations)):
         if constraints.operations[at] == SLOT:
             moves[int(constraints.operands[at])] = 0.0
+    for j in range(len(theta)):
+        if moves[j]:
+            slots[count], count = j, count + 1
     objective(task, theta, 2)
-    for a in range(k):
-        step[a] = moves[a] * s.gradient[a]
-        for b in range(a + 1):
-            task.factor[a, b] = moves[a] * moves[b] * s.fisher[a, b]
-        task.factor[a, a] += 1.0 - moves[a]
-    if cholesky(task.factor, k, 0.0):
-        solve(task.factor, step, k)
-        for a in range(k):
-            theta[a] -= step[a]
+    refit_intercepts(task.scratch, slots[:count], theta)
 
 
 @inner
@@ -86,7 +82,7 @@ def average(task: Task, rule: Rule, modes: Array, out: Array) -> None:
             if out[HYPER + h] > 0.0:
                 out[j] += out[HYPER + h] * (modes[h, j] - modes[best, j])
     if task.ram.has_means and objective(task, theta, 0) < math.inf:
-        _refit_intercepts(task, theta)
+        _restore_means(task, theta)
     out[STATE] = judge(task, theta) if objective(task, theta, 0) < math.inf else IMPROPER
     for c in range(task.pull.shape[1]):
         task.pull[0, c] = 0.0

@@ -13,7 +13,7 @@ LOG, SQRT, ABS, SIN, COS, TAN, ATAN, TANH, PNORM = range(9, 18)
 
 
 @lean
-def _unary(operation: int, x: float) -> tuple[float, float]:
+def unary(operation: int, x: float) -> tuple[float, float]:
     """Return a function's value and slope."""
     if operation == NEGATE:
         return -x, -1.0
@@ -39,7 +39,7 @@ def _unary(operation: int, x: float) -> tuple[float, float]:
 
 
 @lean
-def _binary(operation: int, x: float, y: float) -> tuple[float, float, float]:
+def binary(operation: int, x: float, y: float) -> tuple[float, float, float]:
     """Return an operator's value and its slopes in x and y."""
     if operation == ADD:
         return x + y, 1.0, 1.0
@@ -69,11 +69,11 @@ def run_program(programs: Constraints, which: int, theta: Array, gradient: Array
         elif operation <= POWER:
             depth -= 1
             a, b = stack[depth - 1], stack[depth]
-            values[i], slopes[a], slopes[b] = _binary(operation, values[a], values[b])
+            values[i], slopes[a], slopes[b] = binary(operation, values[a], values[b])
             feeds[a] = feeds[b] = i
         else:
             a = stack[depth - 1]
-            values[i], slopes[a] = _unary(operation, values[a])
+            values[i], slopes[a] = unary(operation, values[a])
             feeds[a] = i
         stack[depth - 1] = i
     for j in range(len(gradient)):

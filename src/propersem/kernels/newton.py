@@ -68,7 +68,7 @@ def _measure(theta: Array, step: Array, gradient: Array, unit: Array) -> tuple[f
 
 
 @inner
-def _refit_intercepts(s: Scratch, slots: Array, theta: Array) -> None:
+def refit_intercepts(s: Scratch, slots: Array, theta: Array) -> None:
     """Move the intercepts alone to their best values, given the derivatives at theta.
 
     Where a mean is a product, such as loading * slope * a covariate's large mean, the valley
@@ -131,7 +131,7 @@ def minimise(task: Task, theta: Array, iterations: int) -> float:
             reached = objective(task, trial, order)
             enough = value - 0.1 * fraction * decrement + 1e-12 * (1.0 + abs(value))
             if count and enough < reached < np.inf:
-                _refit_intercepts(s, intercepts[:count], trial)
+                refit_intercepts(s, intercepts[:count], trial)
                 reached = objective(task, trial, order)
             if reached <= enough:
                 break

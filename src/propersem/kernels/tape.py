@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array
-from .expressions import ADD, DIVIDE, POWER, SQRT, TIMES, _binary, _unary
+from .expressions import ADD, DIVIDE, POWER, SQRT, TIMES, binary, unary
 from .jit import lean
 
 # A step applies its operation to A = scale * values[a] + shift and, if binary, to values[b].
@@ -51,11 +51,11 @@ def play(tape: Tape, point: Array, values: Array, slopes: Array) -> tuple[float,
             by_x = 1.0 / y
             value, by_y = x * by_x, -x * by_x * by_x
         elif operation == POWER:
-            value, by_x, by_y = _binary(operation, x, y)
+            value, by_x, by_y = binary(operation, x, y)
         else:
             if operation == SQRT and x < 0.0:
                 x, allowed = -x, False
-            value, by_x = _unary(operation, x)
+            value, by_x = unary(operation, x)
             by_y = 0.0
         values[np.uintp(first + i)] = value
         slopes[i, 0], slopes[i, 1] = by_x * step.scale, by_y
