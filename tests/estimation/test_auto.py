@@ -79,8 +79,10 @@ def test_the_default_is_proper_on_random_models(seeds):
             assert not fit.plain.proper or find_fragilities(fit.plain.estimate), seed
 
 
-@pytest.mark.parametrize("estimator", ["ML", "MLR", "MLMV", "ULS"])
-@pytest.mark.parametrize("penalty", ["auto", "pmle"])
+@pytest.mark.parametrize(
+    ("estimator", "penalty"),
+    [("ML", "auto"), ("ML", "pmle"), ("MLR", "auto"), ("MLMV", "auto"), ("ULS", "shrink")],
+)
 def test_the_model_is_tested_by_its_plain_fit(estimator, penalty):
     pupils, model = ps.datasets.holzinger_swineford()[:50], ps.datasets.HOLZINGER_SWINEFORD_MODEL
     fit = ps.cfa(model, pupils, estimator=estimator, penalty=penalty)

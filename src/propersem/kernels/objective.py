@@ -7,6 +7,7 @@ import numpy as np
 from .arrays import Array, Constraints, Prior, Ram, Scratch
 from .constraints import add_constraints
 from .discrepancy import discrepancy, settle
+from .held import hold
 from .jit import inner, lean
 from .linalg import clear, fold
 from .priors import add_prior, flat_prior
@@ -45,9 +46,8 @@ def new_task(ram: Ram, data: Any, constraints: Constraints) -> Task:
     )
     bind_covariates(own, data.cov, data.mean)
     unit, pull = parameter_units(own, data.cov), np.zeros((2, len(constraints.equality)))
-    return Task(
-        own, data, constraints, flat_prior(k), new_scratch(own), unit, pull, np.zeros((k, k))
-    )
+    prior, factor = flat_prior(k), np.zeros((k, k))
+    return hold(Task(hold(own), data, constraints, prior, new_scratch(own), unit, pull, factor))
 
 
 @lean

@@ -24,6 +24,7 @@ from .arrays import (
     Solution,
 )
 from .averaging import FIRST, WEAKENED, average
+from .held import hold
 from .jit import inner, kernel
 from .linalg import assign
 from .modes import WARM, find_mode
@@ -136,9 +137,9 @@ def _by_averaging(task: Task, rule: Rule, path: Array) -> tuple[int, int]:
 
 
 @kernel
-def estimate(ram: Ram, data: Any, constraints: Constraints, rule: Rule) -> Solution:
-    """Fit one sample as `rule` says."""
-    task = new_task(ram, data, constraints)
+def estimate(ram: Ram, data: Any, constraints: Constraints, given: Rule) -> Solution:
+    """Fit one sample as the given rule says."""
+    task, rule = new_task(ram, data, constraints), hold(given)
     k, start = ram.n_free, HYPER + len(rule.hyper)
     plain, plain_state = np.zeros(k), NOT_TRIED
     if rule.search == NO_SEARCH or rule.only_if_needed:

@@ -9,6 +9,7 @@ taken about the implied means, which keeps large offsets from costing digits.
 import numpy as np
 
 from .arrays import COVARIANCE, FROM_SAMPLE, INTERCEPT, Array, Ram, Scratch
+from .held import hold
 from .jit import inner, kernel, lean
 from .linalg import clear, fold, multiply, transpose
 
@@ -18,7 +19,7 @@ def new_scratch(ram: Ram) -> Scratch:
     """Allocate what one thread needs to evaluate this model."""
     p, q, k = ram.n_observed + 1, ram.n_variables + 1, ram.n_free
     z = q + len(ram.sources)
-    return Scratch(
+    room = Scratch(
         np.zeros((q, q)),
         np.zeros((q, q)),
         np.zeros((z, p)),
@@ -28,6 +29,7 @@ def new_scratch(ram: Ram) -> Scratch:
         np.zeros((k, k)),
         np.zeros((k, k)),
     )
+    return hold(room)
 
 
 @kernel
