@@ -55,6 +55,12 @@ def seconds(work: Callable[[], Any], budget: float = 1.0) -> float:
     return median(times)
 
 
+def in_turns(*works: Callable[[], Any], rounds: int = 5) -> list[float]:
+    """Return each call's `seconds`, timed in turns so that a drift in speed hits all alike."""
+    times = [[seconds(work, 0.2) for work in works] for _ in range(rounds)]
+    return [median(each) for each in zip(*times, strict=True)]
+
+
 def r_seconds(call: str, setup: str = "", budget: float = 1.5, **values: Any) -> float | None:
     """Return the CPU seconds of R code, with lavaan loaded and `values` as variables.
 

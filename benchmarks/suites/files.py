@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import Result, seconds
+from timing import Result, in_turns, seconds
 
 import propersem as ps
 
@@ -29,8 +29,7 @@ def _reading(folder: Path) -> Iterator[Result]:
         path = folder / "data.csv"
         frame.to_csv(path, index=False, **style)
         readers = partial(ps.read, path), partial(pd.read_csv, path, **style)
-        # In turns, since the cost of fresh memory drifts.
-        ours, theirs = np.median([[seconds(each, 0.1) for each in readers] for _ in range(5)], 0)
+        ours, theirs = in_turns(*readers)
         yield Result(f"Read a million rows, {name}", ours, "pandas", theirs, 1 / 1.5)
 
 

@@ -8,11 +8,12 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from designs import factor_model
-from suites.fits import time_ours, time_semopy
-from timing import Result
+from suites.fits import by_propersem, by_semopy
+from timing import Result, in_turns
 
 _CHECK = Path(__file__).parents[3] / "shared/small-samples/check.py"
 _TARGETS = {"shrink": (0.6, 1.3), "auto": (0.92, 1.15)}  # the most error: on average, and worst
@@ -23,9 +24,10 @@ def measure() -> Iterator[Result]:
     for factors, items, n, target in ((3, 3, 50, 1), (5, 5, 100, None)):
         model, data = factor_model(factors, items, n)
         job = f"shrink, {factors * items} indicators, n = {n}"
-        yield Result(
-            job, time_ours(model, data, "shrink"), "semopy, plain", time_semopy(model, data), target
+        ours, theirs = in_turns(
+            partial(by_propersem, model, data, "shrink"), partial(by_semopy, model, data)
         )
+        yield Result(job, ours, "semopy, plain", theirs, target)
     for penalty, targets in _TARGETS.items() if _CHECK.exists() else ():
         last = subprocess.check_output([sys.executable, _CHECK, penalty], text=True).splitlines()[
             -1

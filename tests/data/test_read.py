@@ -310,3 +310,12 @@ def test_bundled_data():
     scores, democracy = datasets.holzinger_swineford(), datasets.political_democracy()
     assert scores["school"].value_counts().to_dict() == {"Pasteur": 156, "Grant-White": 145}
     assert democracy.shape == (75, 11)
+
+
+@pytest.mark.parametrize("title", ["", "Wave 2\r\n\r\n", '"Two\r\nlines",,\r\n', "sep=,\r\n"])
+def test_a_long_file_loses_no_row_to_what_stands_above_it(tmp_path, title):
+    rows = "".join(f"{i},{i % 7}.25,école\r\n" for i in range(300_000))
+    path = tmp_path / "long.csv"
+    path.write_bytes(f"{title}id,score,place\r\n{rows}".encode("utf-8-sig"))
+    frame = read(path)
+    assert frame["id"].tolist() == list(range(300_000)) and set(frame["place"]) == {"école"}

@@ -85,7 +85,7 @@ def read(
 def read_model(path: str | os.PathLike[str]) -> str:
     """Return the text of a model file, with Unix line ends."""
     with _opening(path, ModelError) as file:
-        text = as_utf8(file).decode()
+        text = as_utf8(file.read_bytes()).decode()
         if not text.strip():
             raise ModelError("the file is empty.")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -31,11 +31,10 @@ _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _WORD = re.compile(r'"((?:[^"]|"")*)"|(\S+)')
 
 
-def as_utf8(path: Path, encoding: str | None = None) -> bytes:
+def as_utf8(raw: bytes, encoding: str | None = None) -> bytes:
     """Return as UTF-8 a file in the encoding given, or else in Unicode or Western Windows."""
     import chardet
 
-    raw = path.read_bytes()
     encoding = encoding or chardet.detect(raw, **_DETECTION)["encoding"]
     if encoding is None:
         raise DataError(
@@ -51,7 +50,10 @@ def as_utf8(path: Path, encoding: str | None = None) -> bytes:
 
 def read_text(path: Path, options: Options, encoding: str | None) -> pd.DataFrame:
     """Read a file whose cells are parted by commas, semicolons, tabs, bars or spaces."""
-    text, separator = _find_separator(as_utf8(path, encoding))
+    raw = path.read_bytes()
+    text, separator = _find_separator(as_utf8(raw, encoding))
+    as_stored = path.is_file() and raw.endswith(text)
+    del raw
     records = _records(text, separator)
     first = list(islice(records, HEAD_ROWS))
     # A matrix has about as many rows as columns, and a triangle widens on the way down.
@@ -70,7 +72,9 @@ def read_text(path: Path, options: Options, encoding: str | None) -> pd.DataFram
         names = [""] * _has_row_names(names, head[start:]) + names
     numeric = numeric_columns(head[start:])
     kinds = [j in numeric for j in range(len(names))]
-    body = _parse_regular(text, offset, separator, kinds, decimal.mark)
+    # pandas reads a file on all cores, but skips the rows above the data by counting lines.
+    stored = path if as_stored and text.count(b"\n", 0, offset) == start else None
+    body = _parse_regular(text, offset, stored, separator, kinds, decimal.mark)
     if body is None:
         body = _parse_irregular(chain(first[start:], records), names)
     # R quotes all text, so its bare NA is a missing value among text too.
@@ -158,9 +162,12 @@ def _count(text: bytes, offset: int, separator: str) -> int:
 
 
 def _parse_regular(
-    text: bytes, offset: int, separator: str, numeric: list[bool], mark: str
+    text: bytes, offset: int, stored: Path | None, separator: str, numeric: list[bool], mark: str
 ) -> pd.DataFrame | None:
-    """Parse at full speed, or return None unless every row has a cell for each of `numeric`."""
+    """Parse at full speed, or return None unless every row has a cell for each of `numeric`.
+
+    `stored` may name a file that holds the same lines.
+    """
     if separator == _SPACES:
         return None
     tail = io.BytesIO(text)
@@ -169,7 +176,9 @@ def _parse_regular(
         # Columns of mixed type are sorted out later, cell by cell.
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             body = pd.read_csv(
-                tail,
+                stored.absolute() if stored else tail,
+                skiprows=text.count(b"\n", 0, offset) if stored else 0,
+                compression=None,
                 sep=separator,
                 header=None,
                 decimal=mark,

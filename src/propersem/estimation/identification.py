@@ -10,6 +10,7 @@ import numpy as np
 
 from propersem.data.fourth_moments import bordered
 from propersem.errors import ModelError, listing
+from propersem.estimation.inverse import is_positive
 from propersem.estimation.problem import Problem
 from propersem.kernels import probes
 from propersem.kernels.arrays import Array
@@ -31,12 +32,11 @@ def check_identified(problem: Problem) -> None:
             information += held.T @ held
         scale = np.sqrt(np.maximum(np.diagonal(information), 1e-18))
         information /= scale * scale[:, None]
-        try:
-            np.linalg.cholesky(information - _NULL * np.eye(len(theta)))
+        information.flat[:: len(theta) + 1] -= _NULL
+        if is_positive(information, problem.own_slots):
             return
-        except np.linalg.LinAlgError:
-            values, vectors = np.linalg.eigh(information)
-            null = vectors[:, values < 2 * _NULL]
+        values, vectors = np.linalg.eigh(information)
+        null = vectors[:, values < _NULL]
     if null.size:
         raise _not_identified(problem, null)
 

@@ -26,6 +26,8 @@ from propersem.model.options import Options
 from propersem.model.ram import build_ram, encode
 from propersem.model.table import ParameterTable, Row
 
+_MANY_GROUPS = 8  # from here on, it pays to treat their parameters apart
+
 
 class Evaluation(NamedTuple):
     """The objective, on the scale of -2 log likelihood / n, and its derivatives."""
@@ -137,6 +139,16 @@ class Problem:
         """The first table row of each slot."""
         first = {row.slot: r for r, row in reversed(list(enumerate(self.table.rows)))}
         return np.array([first[slot] for slot in range(self.table.n_free)], np.int64)
+
+    @cached_property
+    def own_slots(self) -> list[Array]:
+        """For each group, the slots that nothing links to other groups' own. Or none, if few."""
+        if self.table.n_groups < _MANY_GROUPS or self.table.constraints:
+            return []
+        groups, slots = np.array([row.group for row in self.table.rows]), self.slot_of_row
+        owner, free = groups[self.first_rows], slots >= 0
+        owner[slots[free][owner[slots[free]] != groups[free]]] = 0
+        return [np.flatnonzero(owner == g + 1) for g in range(self.table.n_groups)]
 
     @property
     def slot_rows(self) -> list[Row]:

@@ -7,13 +7,13 @@ import numpy as np
 
 from propersem.data.fourth_moments import bordered
 from propersem.estimation.discrepancies import adf_weight, modelled_moments
+from propersem.estimation.inverse import positive_inverse
 from propersem.estimation.problem import Problem
 from propersem.estimation.solve import Estimate, unpenalised
 from propersem.inference.covariance import (
     derivatives,
     free_directions,
     inverse_information,
-    positive_inverse,
 )
 from propersem.inference.linear import moment_spread, regressions, weight_root
 from propersem.inference.memo import remembered
@@ -154,8 +154,9 @@ def normal_residual_test(estimate: Estimate, metric: Array) -> float:
         gap = (data.mean[g] - model.mean[g]) * problem.ram.has_means
         weighted = K @ bordered(data.cov[g] - model.cov[g], gap)
         length += n * np.vdot(weighted, weighted.T) / 2
-        slope += n * model.traces(g, weighted @ K)
-        gram += n * model.products(g, K)
+        own = model.slots(g)
+        slope[own] += n * model.traces(g, weighted @ K)
+        gram[np.ix_(own, own)] += n * model.products(g, K)
     return _left_over(estimate, length, slope, gram)
 
 
@@ -181,4 +182,5 @@ def _left_over(estimate: Estimate, length: float, slope: Array, gram: Array) -> 
     """Return the squared length of the residuals less what moving the parameters could remove."""
     if (free := free_directions(estimate.problem, estimate.theta, False)) is not None:
         slope, gram = free @ slope, free @ gram @ free.T
-    return float(np.maximum(length - slope @ positive_inverse(gram) @ slope, 0.0))
+    inverse = positive_inverse(gram, estimate.problem.own_slots)
+    return float(np.maximum(length - slope @ inverse @ slope, 0.0))

@@ -1,8 +1,8 @@
 """The sampling covariance of the free parameters."""
 
 import numpy as np
-from scipy.linalg import lapack
 
+from propersem.estimation.inverse import positive_inverse
 from propersem.estimation.problem import Evaluation, Problem
 from propersem.estimation.solve import Estimate
 from propersem.inference.averaged import averaged_covariance, is_average
@@ -104,7 +104,7 @@ def constrained_inverse(problem: Problem, theta: Array, curvature: Array) -> Arr
     """
     free = free_directions(problem, theta)
     if free is None:
-        return positive_inverse(curvature)
+        return positive_inverse(curvature, problem.own_slots)
     return free.T @ positive_inverse(free @ curvature @ free.T) @ free
 
 
@@ -115,14 +115,3 @@ def free_directions(problem: Problem, theta: Array, inequalities: bool = True) -
     free = np.linalg.svd(held)[2][len(held) :]
     free[np.abs(free) < 1e-12] = 0.0  # so that a parameter held at a bound has no error at all
     return free * problem.unit
-
-
-def positive_inverse(matrix: Array) -> Array:
-    """Return the inverse of a positive definite matrix, or NaNs if it is not one."""
-    if not len(matrix):
-        return matrix
-    factor, failed = lapack.dpotrf(matrix)
-    if failed:
-        return np.full_like(matrix, np.nan)
-    root = lapack.dtrtri(factor)[0]
-    return root @ root.T

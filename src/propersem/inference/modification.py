@@ -121,7 +121,8 @@ def _given_covariates(
     forms = pattern_forms(problem.sample, g, model.mean[g], model.cov[g], observed=False)
     pulled = np.sum([(K @ change @ U).sum(axis=0) for K, U in forms], axis=0)
     pulled = (pulled + pulled.T) * (problem.sample.sizes[g] / problem.sample.n)
-    return float(np.vdot(change, pulled)), 2 * model.traces(g, pulled)[:k]
+    cross = np.bincount(model.slots(g), 2 * model.traces(g, pulled), k)
+    return float(np.vdot(change, pulled)), cross[:k]
 
 
 def _standardising(estimate: Estimate, keys: list[Key]) -> Array:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from propersem.estimation.inverse import positive_inverse
 from propersem.estimation.panel import PanelProblem
 from propersem.estimation.solve import Estimate, likelihood_constant
-from propersem.inference.covariance import positive_inverse
 from propersem.inference.rows import row_values, standardised_values
 from propersem.kernels.arrays import Array
 

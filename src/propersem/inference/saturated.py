@@ -10,8 +10,8 @@ from propersem.data.sample import Sample
 from propersem.data.units import CHUNK, Selection, unit_sums
 from propersem.errors import ModelError
 from propersem.estimation.discrepancies import modelled_moments
+from propersem.estimation.inverse import positive_inverse
 from propersem.estimation.problem import Problem
-from propersem.inference.covariance import positive_inverse
 from propersem.inference.memo import remembered
 from propersem.inference.scores import weighted_residuals
 from propersem.kernels.arrays import Array

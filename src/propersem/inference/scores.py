@@ -37,7 +37,7 @@ def weighted_residuals(
 
 
 def row_scores(sample: Sample, model: Structure, g: int) -> Callable[[Selection], Array]:
-    """Return the function that gives the scores (k, rows) of some of group g's rows."""
+    """Return the function that gives the scores (its slots, rows) of some of group g's rows."""
     basis, cells, inverse = model.basis(g), model.cells(g), np.linalg.inv(model.cov[g])
     mean = model.mean[g] if model.ram.has_means else sample.blocks.mean[g]
     u, v = cells["row"], cells["v"]
@@ -56,11 +56,12 @@ def row_scores(sample: Sample, model: Structure, g: int) -> Callable[[Selection]
 def score_covariance(estimate: Estimate) -> Array:
     """Return the mean cross-product (k, k) of the scores, by cluster if there are clusters."""
     sample, model, k = estimate.problem.sample, structure_of(estimate), len(estimate.theta)
-    width = k if sample.complete else k + len(model.basis(0)) ** 2
     out = np.zeros((k, k))
     for g, size in enumerate(sample.sizes):
+        own = model.slots(g)
+        width = len(own) if sample.complete else len(own) + len(model.basis(g)) ** 2
         for scores in unit_sums(sample, g, width, row_scores(sample, model, g)):
-            out += scores @ scores.T * (size / sample.n)
+            out[np.ix_(own, own)] += scores @ scores.T * (size / sample.n)
     return out
 
 
@@ -76,7 +77,8 @@ def normal_score_covariance(estimate: Estimate, metric: Array) -> Array:
         cov, K = sample.blocks.cov[g], bordered(np.linalg.inv(metric[g]), corner=1.0)
         gap = np.append((sample.blocks.mean[g] - model.mean[g]) * about_implied, 1.0)
         explained = prediction(cov, problem.fixed_covariates) @ cov
+        among = np.ix_(*[model.slots(g)] * 2)
         for sign, part in ((1, cov), (-1, explained)):
             second = bordered(part) + np.outer(gap, gap)
-            out += sign * size / sample.n * model.products(g, K @ second @ K)
+            out[among] += sign * size / sample.n * model.products(g, K @ second @ K)
     return out

@@ -41,15 +41,19 @@ class Structure(NamedTuple):
         """Return group g's free cells."""
         return self.ram.cells[self.ram.bounds[g, 0] : self.ram.bounds[g, 1]]
 
+    def slots(self, g: int) -> Array:
+        """Return the parameters of group g. The methods below give values for these alone."""
+        return np.flatnonzero(np.bincount(self.cells(g)["slot"]))
+
     def by_slot(self, g: int, values: Array) -> Array:
         """Weigh values (cells, ...) of group g's free cells, and add them up by slot."""
-        cells = self.cells(g)
-        slots, out = cells["slot"], np.zeros((self.ram.n_free, *values.shape[1:]))
+        cells, own = self.cells(g), self.slots(g)
+        places, out = np.searchsorted(own, cells["slot"]), np.zeros((len(own), *values.shape[1:]))
         values = (values.T * cells["weight"]).T
-        if np.bincount(slots, minlength=1).max() > 1:
-            np.add.at(out, slots, values)
+        if len(own) < len(cells):
+            np.add.at(out, places, values)
         else:
-            out[slots] = values
+            out[places] = values
         return out
 
     def traces(self, g: int, matrix: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from .arrays import Array, Constraints, Scratch
 from .expressions import SLOT, run_program
 from .jit import inner
-from .linalg import assign, invert, solve
+from .linalg import assign, invert, solve_reversed
 
 
 @inner
@@ -80,7 +80,7 @@ def restriction(
     """Return the number of binding constraints, and what they add to log|H|.
 
     On an orthonormal basis of the directions that the Jacobian A leaves free, the determinant
-    is |H| |AH⁻¹A'| / |AA'|. `factor` is the Cholesky factor of H.
+    is |H| |AH⁻¹A'| / |AA'|. `factor` is the Cholesky factor of H, reversed.
     """
     k, most = len(theta), len(constraints.equality)
     A, solved = np.zeros((most, k)), np.zeros(k)
@@ -90,7 +90,7 @@ def restriction(
         if constraints.equality[c] or pull[0, c] > 0.0:
             run_program(constraints, c, theta, A[count])
             assign(A[count], solved)
-            solve(factor, solved, k)
+            solve_reversed(factor, solved)
             for d in range(count + 1):
                 ridge = 1.0 + 1e-9 if d == count else 1.0  # a constraint may repeat others
                 for a in range(k):

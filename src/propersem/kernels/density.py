@@ -37,7 +37,7 @@ def new_work(target: Target) -> Work:
     """Allocate what one thread needs to evaluate this target."""
     count = len(target.tape.weights)
     theta, slopes = np.zeros(target.ram.n_free), np.zeros((count, 2))
-    return Work(new_scratch(target.ram), theta, np.zeros(count), slopes, np.zeros(count))
+    return Work(new_scratch(target.ram, 0), theta, np.zeros(count), slopes, np.zeros(count))
 
 
 @lean

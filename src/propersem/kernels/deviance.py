@@ -15,7 +15,7 @@ from .scales import variable_scales
 @kernel
 def discrepancies(ram: Ram, data: Any, thetas: Array) -> Array:
     """Return the discrepancy at each row of thetas."""
-    s, out = new_scratch(ram), np.zeros(len(thetas))
+    s, out = new_scratch(ram, 0), np.zeros(len(thetas))
     for r in range(len(thetas)):
         out[r] = discrepancy(ram, data, thetas[r], 0, s)
     return out
@@ -24,7 +24,7 @@ def discrepancies(ram: Ram, data: Any, thetas: Array) -> Array:
 @kernel
 def implied_moments(ram: Ram, g: int, thetas: Array) -> tuple[Array, Array]:
     """Return group g's means (rows, p) and covariance matrices (rows, p, p)."""
-    s, p = new_scratch(ram), ram.n_observed
+    s, p = new_scratch(ram, 0), ram.n_observed
     means, covs = np.zeros((len(thetas), p)), np.zeros((len(thetas), p, p))
     for r in range(len(thetas)):
         imply(ram, g, thetas[r], s.effects, s.total)

@@ -10,4 +10,4 @@ from .ram import new_scratch
 @kernel
 def fill_derived(ram: Ram, data: OrdinalData, theta: Array) -> None:
     """Set the slots whose values follow from the others."""
-    settle_ordinal(ram, data, flat_prior(ram.n_free), theta, 0, new_scratch(ram))
+    settle_ordinal(ram, data, flat_prior(ram.n_free), theta, 0, new_scratch(ram, 0))

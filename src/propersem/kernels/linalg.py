@@ -108,18 +108,21 @@ def cholesky(a: Array, n: int, least: float) -> bool:
     Fail at a pivot that is no more than `least` times its diagonal element.
     """
     for j in range(n):
-        pivot = a[j, j]
-        for t in range(j):
-            pivot -= a[j, t] * a[j, t]
+        first = 0  # a row's leading zeros stay so, and with many groups they are most of it
+        while first < j and a[j, first] == 0.0:
+            first += 1
+        pivot, row = a[j, j], a[j, first:j]
+        for t in range(len(row)):
+            pivot -= row[t] * row[t]
         if not pivot > least * abs(a[j, j]):
             return False
         a[j, j] = math.sqrt(pivot)
         inverse = 1.0 / a[j, j]
         for below in range(n - j - 1):
             i = j + 1 + below
-            total = a[i, j]
-            for t in range(j):
-                total -= a[i, t] * a[j, t]
+            total, other = a[i, j], a[i, first:j]
+            for t in range(len(row)):
+                total -= other[t] * row[t]
             a[i, j] = total * inverse
     return True
 
@@ -137,3 +140,17 @@ def solve(factor: Array, x: Array, n: int) -> None:
         x[i] = value
         for t in range(i):
             x[t] -= factor[i, t] * value
+
+
+@lean
+def _reverse(x: Array) -> None:
+    for i in range(len(x) // 2):
+        x[i], x[len(x) - 1 - i] = x[len(x) - 1 - i], x[i]
+
+
+@lean
+def solve_reversed(factor: Array, x: Array) -> None:
+    """Do as `solve` does, where the matrix had its rows and columns reversed."""
+    _reverse(x)
+    solve(factor, x, len(x))
+    _reverse(x)

@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import INTERCEPT, Array, Scratch
 from .constraints import tighten
 from .jit import inner, lean
-from .linalg import assign, cholesky, solve
+from .linalg import assign, cholesky, solve, solve_reversed
 from .objective import Task, objective
 from .start import retreat
 
@@ -21,14 +21,19 @@ VIOLATION = 1e-9
 
 @lean
 def _factorise(s: Scratch, unit: Array, mix: float, damping: float, factor: Array) -> bool:
-    """Factorise a blend of the exact and the expected Hessian, with Marquardt's damping."""
+    """Factorise a blend of the exact and the expected Hessian, with Marquardt's damping.
+
+    The order is reversed. Parameters that groups share then come last, and fill in no zeros.
+    """
     k = len(unit)
     for i in range(k):
-        for j in range(i + 1):
-            factor[i, j] = s.hessian[i, j] + mix * (s.fisher[i, j] - s.hessian[i, j])
+        row, exact, expected = factor[k - 1 - i], s.hessian[i, i:], s.fisher[i, i:]
+        for j in range(k - i):
+            back = np.uintp(k - 1 - i - j)
+            row[j] = exact[back] + mix * (expected[back] - exact[back])
         # A covariate far from 0 inflates its slope's information, which must not slow the slope.
         natural = 1.0 / (unit[i] * unit[i])
-        factor[i, i] += damping * (min(s.fisher[i, i], 100.0 * natural) + 1e-4 * natural)
+        row[k - 1 - i] += damping * (min(s.fisher[i, i], 100.0 * natural) + 1e-4 * natural)
     return cholesky(factor, k, 1e-15)
 
 
@@ -52,7 +57,7 @@ def _direction(
             damping *= 100.0
     for j in range(len(step)):
         step[j] = -s.gradient[j]
-    solve(factor, step, len(step))
+    solve_reversed(factor, step)
     return mix == 0.0
 
 

@@ -25,7 +25,7 @@ class Task(NamedTuple):
     scratch: Scratch
     unit: Array  # (k,): the natural size of each parameter
     pull: Array  # (2, c): each constraint's multiplier and stiffness
-    factor: Array  # (k, k): after a converged solve, the Cholesky factor of the Hessian
+    factor: Array  # (k, k): after a converged solve, the Cholesky factor of the reversed Hessian
 
 
 @inner
@@ -47,7 +47,7 @@ def new_task(ram: Ram, data: Any, constraints: Constraints) -> Task:
     bind_covariates(own, data.cov, data.mean)
     unit, pull = parameter_units(own, data.cov), np.zeros((2, len(constraints.equality)))
     prior, factor = flat_prior(k), np.zeros((k, k))
-    return hold(Task(hold(own), data, constraints, prior, new_scratch(own), unit, pull, factor))
+    return hold(Task(hold(own), data, constraints, prior, new_scratch(own, k), unit, pull, factor))
 
 
 @lean

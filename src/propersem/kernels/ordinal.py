@@ -281,7 +281,7 @@ def ordinal_discrepancy(ram: Ram, data: OrdinalData, theta: Array, order: int, s
 def linearise(ram: Ram, data: OrdinalData, g: int, theta: Array) -> tuple[Array, Array]:
     """Return group g's implied statistics (m,), and their Jacobian (m, k) along the surface."""
     m, slots = data.values.shape[1], data.derived[g]
-    base, slopes = _unscaled(ram, data, g, theta, 1, new_scratch(ram))
+    base, slopes = _unscaled(ram, data, g, theta, 1, new_scratch(ram, 0))
     implied, jacobian = _scaled(data, g, theta, base, slopes)
     normals, _ = _normals(slots, jacobian)
     for i in range(m):

@@ -42,7 +42,7 @@ def generic_values(ram: Ram, unit: Array, seed: int, retreats: int) -> Array:
 @kernel
 def structure(ram: Ram, theta: Array) -> tuple[Array, Array]:
     """Return B' and C for each group, (G, q + 1, q + 1). The last row of B' holds the means."""
-    s, q = new_scratch(ram), ram.n_variables + 1
+    s, q = new_scratch(ram, 0), ram.n_variables + 1
     effects, total = np.zeros((len(ram.bounds), q, q)), np.zeros((len(ram.bounds), q, q))
     for g in range(len(ram.bounds)):
         imply(ram, g, theta, s.effects, s.total)

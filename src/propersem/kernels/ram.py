@@ -15,9 +15,9 @@ from .linalg import clear, fold, multiply, transpose
 
 
 @inner
-def new_scratch(ram: Ram) -> Scratch:
-    """Allocate what one thread needs to evaluate this model."""
-    p, q, k = ram.n_observed + 1, ram.n_variables + 1, ram.n_free
+def new_scratch(ram: Ram, k: int) -> Scratch:
+    """Allocate what one thread needs to evaluate this model. k is 0 if it needs no Hessians."""
+    p, q = ram.n_observed + 1, ram.n_variables + 1
     z = q + len(ram.sources)
     room = Scratch(
         np.zeros((q, q)),
@@ -25,7 +25,7 @@ def new_scratch(ram: Ram) -> Scratch:
         np.zeros((z, p)),
         np.zeros((7, p, p)),
         np.zeros((3, z, z)),
-        np.zeros(k),
+        np.zeros(ram.n_free),
         np.zeros((k, k)),
         np.zeros((k, k)),
     )

@@ -92,12 +92,13 @@ def is_loose(task: Task, theta: Array, loosest: float) -> bool:
     k, factor = len(theta), task.factor
     size, x = yardsticks(task.ram, task.unit, theta), np.zeros(k)
     for j in range(k):
-        variance, most = 0.0, max(loosest * size[j], abs(theta[j]) / CLEAR)
+        variance, most = 0.0, max(loosest * size[k - 1 - j], abs(theta[k - 1 - j]) / CLEAR)
+        end = j  # of the entries that are not 0
         for i in range(j, k if most < math.inf else 0):  # column j of the factor's inverse
-            total, row, known = 1.0 if i == j else 0.0, factor[i, j:i], x[j:i]
-            for t in range(i - j):
+            total, row, known = 1.0 if i == j else 0.0, factor[i, j:end], x[j:end]
+            for t in range(end - j):
                 total -= row[t] * known[t]
-            x[i] = total / factor[i, i]
+            x[i], end = total / factor[i, i], i + 1 if total != 0.0 else end
             variance += x[i] * x[i]
         if 2.0 * variance / task.data.n > most * most:
             return True

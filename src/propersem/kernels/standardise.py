@@ -37,7 +37,7 @@ def standardise_cells(ram: Ram, theta: Array, s: Scratch, out: Array) -> None:
 @kernel
 def standardise(ram: Ram, thetas: Array) -> Array:
     """Return the standardised cells (rows, cells) at each row of thetas."""
-    s, out = new_scratch(ram), np.zeros((len(thetas), len(ram.cells)))
+    s, out = new_scratch(ram, 0), np.zeros((len(thetas), len(ram.cells)))
     for r in range(len(thetas)):
         standardise_cells(ram, thetas[r], s, out[r])
     return out

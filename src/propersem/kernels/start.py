@@ -146,7 +146,12 @@ def _deviations(ram: Ram, g: int, std: Array, used: Array, theta: Array, sd: Arr
 @inner
 def _fit_intercepts(ram: Ram, cov: Array, mean: Array, theta: Array, s: Scratch) -> None:
     """Move the intercepts to where they best fit the means, which are linear in them."""
-    k, q = len(theta), ram.n_variables
+    q, k, place = ram.n_variables, 0, np.zeros(len(theta), np.int64)
+    for c in range(len(ram.cells)):
+        if ram.cells[c].kind == INTERCEPT and ram.cells[c].slot >= 0:
+            place[ram.cells[c].slot] = 1
+    for j in range(len(theta) - 1, -1, -1):  # backwards, so that shared ones come last
+        place[j], k = k if place[j] else -1, k + place[j]
     gram, step, slope = np.zeros((k, k)), np.zeros(k), np.zeros(k)
     for g in range(len(ram.bounds)):
         imply(ram, g, theta, s.effects, s.total)
@@ -156,7 +161,7 @@ def _fit_intercepts(ram: Ram, cov: Array, mean: Array, theta: Array, s: Scratch)
             for c in range(ram.bounds[g, 0], ram.bounds[g, 1]):
                 cell = ram.cells[c]
                 if cell.kind == INTERCEPT:
-                    slope[cell.slot] += s.effects[cell.row, i]
+                    slope[place[cell.slot]] += s.effects[cell.row, i]
             for a in range(k):
                 if slope[a] != 0.0:
                     weight = slope[a] / cov[g, i, i]
@@ -167,8 +172,8 @@ def _fit_intercepts(ram: Ram, cov: Array, mean: Array, theta: Array, s: Scratch)
         gram[j, j] = gram[j, j] * (1.0 + 1e-12) if gram[j, j] > 0.0 else 1.0
     if cholesky(gram, k, 0.0):
         solve(gram, step, k)
-        for j in range(k):
-            theta[j] += step[j]
+        for j in range(len(theta)):
+            theta[j] += step[place[j]] if place[j] >= 0 else 0.0
 
 
 @inner
