@@ -67,8 +67,7 @@ def column_arrays(frame: pd.DataFrame, names: Iterable[Any]) -> list[Any]:
     direct = getattr(frame, "_get_column_array", None)
     if direct is None:
         return [frame[name].values for name in names]
-    place = {name: at for at, name in enumerate(frame.columns.tolist())}
-    return [direct(place[name]) for name in names]
+    return list(map(direct, map(frame.columns.get_loc, names)))
 
 
 def numbers(frame: pd.DataFrame, names: list[Any]) -> Array:

@@ -29,15 +29,13 @@ def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
     labels = _labels(tuple(columns))
     if create_dataframe_from_blocks is None or labels.dtype == object:
         return pd.DataFrame(columns)
-    blocks = [
-        (
-            pd.array(column, labels.dtype)
-            if isinstance(column, tuple)
-            else np.array(column, ndmin=2),
-            np.array([place]),
-        )
-        for place, column in enumerate(columns.values())
-    ]
-    return create_dataframe_from_blocks(
-        blocks, pd.RangeIndex(blocks[0][0].shape[-1]), labels.view()
-    )
+    texts = [column for column in columns.values() if isinstance(column, tuple)]
+    n, start, blocks = len(next(iter(columns.values()))), 0, []
+    text = pd.array(sum(texts, ()), labels.dtype)  # one conversion costs half as much as four
+    for place, column in zip(np.arange(len(labels))[:, None], columns.values(), strict=True):
+        if isinstance(column, tuple):
+            blocks.append((text[start : start + n], place))
+            start += n
+        else:
+            blocks.append((np.array(column, ndmin=2), place))
+    return create_dataframe_from_blocks(blocks, pd.RangeIndex(n), labels.view())

@@ -42,10 +42,10 @@ def row_frame(table: ParameterTable, columns: Mapping[str, Array]) -> pd.DataFra
 def row_values(problem: Problem, thetas: Array) -> Array:
     """Return every row's value (draws, rows) for thetas (draws, k)."""
     table, cells = problem.table, problem.cell_of_row
-    given = np.array([row.value for row in table.rows])
-    values = np.tile(
-        np.where(cells >= 0, problem.ram.cells["value"][cells], given), (len(thetas), 1)
-    )
+    given = problem.ram.cells["value"][cells]
+    for r in np.flatnonzero(cells < 0):
+        given[r] = table.rows[r].value
+    values = given[None].repeat(len(thetas), axis=0)
     free = problem.slot_of_row >= 0
     values[:, free] = thetas[:, problem.slot_of_row[free]]
     return _with_defined(table, values, thetas)
