@@ -205,7 +205,7 @@ def _pool(ram: Ram, g: int, standard: Array, k: int, t: _Tally, s: Scratch) -> f
     """
     p, q, C = ram.n_observed, ram.n_variables, s.total
     uses, loads, P = np.zeros(k), np.zeros((p, q)), np.zeros((p, p))
-    count, u, pulled = np.zeros(p), np.zeros(p), np.zeros(k)
+    count, u, pulled = np.zeros(p), np.zeros(p), np.zeros((1, k))
     for c in range(len(ram.cells)):
         if ram.cells[c].slot >= 0:
             uses[ram.cells[c].slot] += 1.0
@@ -236,8 +236,8 @@ def _pool(ram: Ram, g: int, standard: Array, k: int, t: _Tally, s: Scratch) -> f
             if t.order > 1:
                 for j in range(p):
                     P[i, j] *= u[i] * u[j]
-                multiply(P[i : i + 1], t.u, pulled[None], 1, p, k)
-                _add_outer(t.u[i], pulled, t.weight, t.weight, s)
+                multiply(P[i : i + 1], t.u, pulled, 1, p, k)
+                _add_outer(t.u[i], pulled[0], t.weight, t.weight, s)
                 _add_outer(t.u[i], t.u[i], t.weight * force * u[i], 0.0, s)
     return value
 
