@@ -27,6 +27,14 @@ times <- if (first > {budget}) first else sapply(1:3, function(round) {{
 cat("\\n", median(times), "\\n")
 """
 
+# A child's peak memory starts at its parent's, so the measured process gets a small parent.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+
 
 class Result(NamedTuple):
     """One line of the benchmark. `ratio` is what the target is about, if there is one."""
@@ -85,14 +93,6 @@ def r_seconds(call: str, setup: str = "", budget: float = 1.5, **values: Any) ->
 
 def process_cost(arguments: Sequence[str], **environment: str) -> tuple[float, float]:
     """Run Python with these arguments; return its CPU seconds and its peak memory in MB."""
-    command = [sys.executable, *arguments]
-    with subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, env=os.environ | environment
-    ) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, command)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, *arguments]
+    cpu, peak = map(float, subprocess.check_output(command, env=os.environ | environment).split())
+    return cpu, peak / (2**20 if sys.platform == "darwin" else 2**10)
