@@ -319,3 +319,12 @@ def test_a_long_file_loses_no_row_to_what_stands_above_it(tmp_path, title):
     path.write_bytes(f"{title}id,score,place\r\n{rows}".encode("utf-8-sig"))
     frame = read(path)
     assert frame["id"].tolist() == list(range(300_000)) and set(frame["place"]) == {"école"}
+
+
+@pytest.mark.parametrize("place, read_as", [("Kobe", "Kobe"), ('"Kobe, JP"', "Kobe, JP")])
+def test_padding_that_starts_far_down_a_file(tmp_path, place, read_as):
+    path = tmp_path / "long.csv"
+    path.write_text("id,score,place\n" + "1,2.5,Oslo\n" * 60_000 + f" 2, NA, {place}\n3, , \n")
+    last = read(path).tail(2)
+    assert last["id"].tolist() == [2, 3] and last["score"].isna().all()
+    assert last["place"].iloc[0] == read_as and pd.isna(last["place"].iloc[1])

@@ -172,6 +172,8 @@ def _parse_regular(
         return None
     tail = io.BytesIO(text)
     tail.seek(offset)
+    # Skipping spaces costs pandas a fifth more. Only quotes need it: cells are tidied later.
+    padded = text.find(b'"', offset) >= 0 or f"{separator} ".encode() in text[:_BLOCK]
     try:
         # Columns of mixed type are sorted out later, cell by cell.
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -182,7 +184,7 @@ def _parse_regular(
                 sep=separator,
                 header=None,
                 decimal=mark,
-                skipinitialspace=True,
+                skipinitialspace=padded,
                 keep_default_na=False,
                 na_values={j: _BLANKS if numbers else [""] for j, numbers in enumerate(numeric)},
             )
