@@ -4,10 +4,11 @@ Usage: python benchmarks/run.py [SUITE ...]. Set RSCRIPT to an Rscript that has 
 A suite is a file in suites/ with a docstring and a generator `measure()` of Results.
 """
 
+import compileall
 import os
 import sys
 import warnings
-from importlib import import_module
+from importlib import import_module, resources
 from pathlib import Path
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
@@ -25,6 +26,7 @@ def shown(value: float | None, unit: str) -> str:
 def main(names: list[str]) -> None:
     """Run the named suites, or all."""
     warnings.simplefilter("ignore")
+    compileall.compile_dir(str(resources.files("propersem")), quiet=1)  # as pip does for the peers
     for name in names or sorted(path.stem for path in Path(__file__).parent.glob("suites/*.py")):
         suite = import_module(f"suites.{name}")
         print(f"\n### {str(suite.__doc__).splitlines()[0].rstrip('.')} (`{name}`)\n")

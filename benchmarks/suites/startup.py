@@ -1,27 +1,30 @@
 """Starting up, and the command line.
 
 Each figure is a whole process. The yardstick is a process that only imports pandas, numba and
-scipy.linalg.
+scipy.linalg. The two run in turns.
 """
 
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import median
 
 from designs import factor_model
 from timing import Result, process_cost
 
-_YARDSTICK = "the three imports"
+_IMPORTS = ["-c", "import pandas, numba, scipy.linalg"]
 _POPULATION = "f =~ 0.8*x1 + 0.7*x2 + 0.6*x3 + 0.5*x4"
 
 
-def _warm(arguments: Sequence[str]) -> tuple[float, float]:
-    return min(process_cost(arguments) for _ in range(4))
+def _warm(job: str, arguments: Sequence[str], target: float | None = None) -> Result:
+    process_cost(arguments)
+    times = [(process_cost(arguments)[0], process_cost(_IMPORTS)[0]) for _ in range(5)]
+    ours, theirs = map(median, zip(*times, strict=True))
+    return Result(job, ours, "the three imports", theirs, target)
 
 
 def measure() -> Iterator[Result]:
     """Time each command on a small job, `fit` on large ones, and the first compile."""
-    imports = _warm(["-c", "import pandas, numba, scipy.linalg"])[0]
     with tempfile.TemporaryDirectory() as folder:
 
         def files(*size: int) -> list[str]:
@@ -34,9 +37,7 @@ def measure() -> Iterator[Result]:
             return ["-m", "propersem", *words]
 
         small = files(3, 3, 300)
-        yield Result(
-            "fit, 9 indicators", _warm(command("fit", *small))[0], _YARDSTICK, imports, 1 / 1.5
-        )
+        yield _warm("fit, 9 indicators", command("fit", *small), 1 / 1.5)
         cold = process_cost(command("fit", *small), NUMBA_CACHE_DIR=f"{folder}/cache")
         yield Result("fit, the first ever", cold[0])
         yield Result("fit, the first ever: peak memory", cold[1], unit="MB")
@@ -52,11 +53,11 @@ def measure() -> Iterator[Result]:
             "posterior, 4,000 draws": ["posterior", *small],
             "study, 1,000 replications": ["study", *study, "--n", "100", "--replications", "1000"],
         }.items():
-            yield Result(job, _warm(command(*words))[0], _YARDSTICK, imports)
+            yield _warm(job, command(*words))
         for job, size in {
             "200 indicators": (20, 10, 1000),
             "a million rows": (3, 3, 10**6),
         }.items():
-            seconds, memory = _warm(command("fit", *files(*size)))
-            yield Result(f"fit, {job}", seconds, _YARDSTICK, imports)
-            yield Result(f"fit, {job}: peak memory", memory, unit="MB")
+            large = command("fit", *files(*size))
+            yield _warm(f"fit, {job}", large)
+            yield Result(f"fit, {job}: peak memory", process_cost(large)[1], unit="MB")
