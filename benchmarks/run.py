@@ -29,7 +29,8 @@ def main(names: list[str]) -> None:
     compileall.compile_dir(str(resources.files("propersem")), quiet=1)  # as pip does for the peers
     for name in names or sorted(path.stem for path in Path(__file__).parent.glob("suites/*.py")):
         suite = import_module(f"suites.{name}")
-        print(f"\n### {str(suite.__doc__).splitlines()[0].rstrip('.')} (`{name}`)\n")
+        title, _, method = str(suite.__doc__).partition("\n")
+        print(f"\n## {title.rstrip('.')} (`{name}`)\n{method}")
         print(
             "| Job | propersem | Peer | Peer's figure | Ratio | Target |\n|---|--:|---|--:|--:|--:|"
         )

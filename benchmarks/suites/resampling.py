@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from designs import factor_model
@@ -35,12 +36,9 @@ def _population(model: str) -> str:
 
 
 def _wall(work: Callable[[], Any]) -> float:
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def _bootstraps() -> Iterator[Result]:
@@ -81,7 +79,8 @@ def _two_cores() -> Iterator[Result]:
             lambda cores: ps.study(population, model, 300, "auto", 30_000, 1, cores),
         ),
     ):
-        two, one = (_wall(lambda w=work, c=cores: w(c)) for cores in (2, 1))
+        turns = [[_wall(lambda w=work, c=cores: w(c)) for cores in (2, 1)] for _ in range(5)]
+        two, one = map(median, zip(*turns, strict=True))
         yield Result(f"{job} on two cores, wall time", two, "one core", one, 1.7)
 
 
