@@ -1,8 +1,10 @@
 """The lasso: optimality, selection, invariance, and the syntax of the chosen model."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from cross_loadings import CROSS, MODEL, cross_loaded
 from numpy.testing import assert_allclose
@@ -239,3 +241,16 @@ def test_the_command_takes_its_arguments(tmp_path, capsys):
     hyper = ["on=" + ",".join(BOTH), "kind=adaptive", "points=20"]
     assert main(["fit", *files, "--penalty", "lasso", "--hyper", *hyper]) == 0
     assert "kept 3 of 90" in capsys.readouterr().out
+
+
+def test_screening_many_candidates_takes_no_matrix_over_them():
+    random = np.random.default_rng(0)
+    items = random.normal(size=(500, 1)) + random.normal(size=(500, 60))
+    data = pd.DataFrame(items).add_prefix("x")
+    model, lasso = "f =~ " + " + ".join(data), ps.Lasso("residual_covariances")
+    ps.cfa(model, data, penalty=lasso)
+    tracemalloc.start()
+    ps.cfa(model, data, penalty=lasso)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * (60 * 59 // 2) ** 2

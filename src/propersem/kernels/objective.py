@@ -29,8 +29,11 @@ class Task(NamedTuple):
 
 
 @inner
-def new_task(ram: Ram, data: Any, constraints: Constraints) -> Task:
-    """Set up a task with a flat prior and slack constraints. It owns a copy of the cells."""
+def new_task(ram: Ram, data: Any, constraints: Constraints, order: int) -> Task:
+    """Set up a task with a flat prior and slack constraints. It owns a copy of the cells.
+
+    It has room for derivatives up to `order`, and no higher.
+    """
     k = ram.n_free
     own = Ram(
         ram.n_observed,
@@ -46,8 +49,9 @@ def new_task(ram: Ram, data: Any, constraints: Constraints) -> Task:
     )
     bind_covariates(own, data.cov, data.mean)
     unit, pull = parameter_units(own, data.cov), np.zeros((2, len(constraints.equality)))
-    prior, factor = flat_prior(k), np.zeros((k, k))
-    return hold(Task(hold(own), data, constraints, prior, new_scratch(own, k), unit, pull, factor))
+    side = k if order > 1 else 0
+    prior, scratch, factor = flat_prior(k), new_scratch(own, side), np.zeros((side, side))
+    return hold(Task(hold(own), data, constraints, prior, scratch, unit, pull, factor))
 
 
 @lean

@@ -16,8 +16,11 @@ from .start import noise, retreat
 def evaluate(
     ram: Ram, data: Any, constraints: Constraints, prior: Prior, theta: Array, order: int
 ) -> tuple[float, Array, Array, Array]:
-    """Return discrepancy plus prior, its gradient, and its exact and expected Hessians."""
-    task = new_task(ram, data, constraints)
+    """Return discrepancy plus prior, its gradient, and its exact and expected Hessians.
+
+    The Hessians are empty unless `order` is 2.
+    """
+    task = new_task(ram, data, constraints, order)
     for i in range(len(prior)):
         assign(prior[i], task.prior[i])
     value = objective(task, theta.copy(), order)

@@ -139,7 +139,7 @@ def _by_averaging(task: Task, rule: Rule, path: Array) -> tuple[int, int]:
 @kernel
 def estimate(ram: Ram, data: Any, constraints: Constraints, given: Rule) -> Solution:
     """Fit one sample as the given rule says."""
-    task, rule = new_task(ram, data, constraints), hold(given)
+    task, rule = new_task(ram, data, constraints, 2), hold(given)
     k, start = ram.n_free, HYPER + len(rule.hyper)
     plain, plain_state = np.zeros(k), NOT_TRIED
     if rule.search == NO_SEARCH or rule.only_if_needed:

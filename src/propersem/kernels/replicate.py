@@ -66,7 +66,7 @@ def assess_stack(
     for r in range(count):
         if not stack.usable[r] or (k > 0 and math.isnan(thetas[r, 0])):
             continue
-        task = new_task(ram, sample_at(shape, stack, r), constraints)
+        task = new_task(ram, sample_at(shape, stack, r), constraints, 2)
         plain = math.isnan(modes[r, HYPER])
         values[r] = objective(task, thetas[r], order if plain else 0)
         if order < 2:
